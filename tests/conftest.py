@@ -1,6 +1,9 @@
 """Fixtures shared by all tests. GPUTAPE_BUILD names the build folder (default: build)."""
 
+import fcntl
+
 import pytest
+from gpu.recording import GPU_LOCK
 from support import has_gpu
 
 
@@ -13,3 +16,17 @@ def pytest_runtest_setup(item):
 def tape(tmp_path):
     """Where a test's tape goes; it does not exist yet."""
     return tmp_path / "t.tape"
+
+
+@pytest.fixture
+def shared_gpu():
+    with GPU_LOCK.open() as lock:
+        fcntl.flock(lock, fcntl.LOCK_SH)
+        yield
+
+
+@pytest.fixture
+def whole_gpu():
+    with GPU_LOCK.open() as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        yield

@@ -3,7 +3,7 @@
 import subprocess
 
 import pytest
-from gpu.recording import assert_complete, program, recorded, whole_gpu  # noqa: F401
+from gpu.recording import assert_complete, program, recorded
 from sampled import PLANTED, kernel_json, planted_line
 from support import by, gputape
 

@@ -11,7 +11,6 @@ from gpu.recording import (
     program,
     recorded,
     run,
-    shared_gpu,  # noqa: F401
 )
 from support import by, gputape
 

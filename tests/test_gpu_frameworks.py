@@ -12,7 +12,6 @@ from gpu.recording import (
     run,
     running,
     script,
-    shared_gpu,  # noqa: F401
 )
 from support import ROOT, by
 

@@ -15,7 +15,6 @@ from gpu.recording import (
     run,
     running,
     script,
-    shared_gpu,  # noqa: F401
     shown_report,
 )
 from support import GPUTAPE, by

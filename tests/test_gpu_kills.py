@@ -14,7 +14,6 @@ from gpu.recording import (
     children,
     program,
     running,
-    shared_gpu,  # noqa: F401
     shown_report,
 )
 from support import GPUTAPE, by, wait_until

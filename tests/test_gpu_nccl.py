@@ -1,7 +1,7 @@
 """The plug-in in the real NCCL, as far as one GPU allows."""
 
 import pytest
-from gpu.recording import ON_SHARED_GPU, script, shared_gpu, shown_report  # noqa: F401
+from gpu.recording import ON_SHARED_GPU, script, shown_report
 from support import gputape
 
 pytestmark = ON_SHARED_GPU

@@ -7,7 +7,6 @@ from gpu.recording import (
     kernel_counts,
     running,
     script,
-    shared_gpu,  # noqa: F401
     shown_report,
 )
 from python_support import PACKAGE, needs_package

@@ -6,7 +6,7 @@ import subprocess
 import sys
 
 import pytest
-from gpu.recording import assert_complete, kernel_counts, program, recorded, script, whole_gpu  # noqa: F401
+from gpu.recording import assert_complete, kernel_counts, program, recorded, script
 from python_support import needs_package
 from python_support import recorded as recorded_python
 from sampled import PLANTED, blamed, hottest, kernel_json, planted_line

@@ -14,7 +14,6 @@ from gpu.recording import (
     recorded,
     run,
     running,
-    shared_gpu,  # noqa: F401
     shown_report,
 )
 from support import GPUTAPE, by

@@ -1,7 +1,6 @@
 """What the tests on a real GPU share. They may run side by side: pytest -m gpu -n 6"""
 
 import contextlib
-import fcntl
 import json
 import os
 import signal
@@ -31,22 +30,6 @@ UNSHOWN = {
     "mangled",
     "device",
 }
-
-
-@pytest.fixture
-def shared_gpu():
-    with GPU_LOCK.open() as lock:
-        fcntl.flock(lock, fcntl.LOCK_SH)
-        yield
-
-
-@pytest.fixture
-def whole_gpu():
-    with GPU_LOCK.open() as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
-        yield
-
-
 ON_SHARED_GPU = [pytest.mark.gpu, pytest.mark.usefixtures("shared_gpu")]
 
 
