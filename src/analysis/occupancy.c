@@ -5,7 +5,7 @@
 const char *const occupancy_limit_names[] = {NULL, "registers", "shared_memory", "block_size"};
 
 #ifdef GPUTAPE_HAVE_CUDA
-#include "tape/summary_tally.h"
+#include "tape/summary/tally.h"
 #include <cuda_occupancy.h>
 
 enum { WARP = 32, MAX_BLOCK = 1024, MAX_FIGURE = 1 << 24 };

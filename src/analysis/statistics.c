@@ -1,7 +1,7 @@
 #include "analysis/statistics.h"
 
 #include "base/clock.h"
-#include "tape/summary_tally.h"
+#include "tape/summary/tally.h"
 
 static int by_value(const void *left, const void *right) {
     return COMPARE(*(const double *)left, *(const double *)right);

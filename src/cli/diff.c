@@ -1,10 +1,10 @@
+#include "output/diff/diff.h"
 #include "base/progress.h"
 #include "base/text.h"
 #include "cli/catch_up.h"
 #include "cli/commands.h"
 #include "cli/options.h"
 #include "output/destination.h"
-#include "output/diff_output.h"
 #include <getopt.h>
 
 enum { OPTION_JSON, OPTION_LIMIT, OPTION_FROM, OPTION_TO, OPTION_OUTPUT, OPTION_TOP, OPTION_COUNT };

@@ -7,7 +7,7 @@
 #include "base/text.h"
 #include "cli/http.h"
 #include "cli/view_feed.h"
-#include "output/json_values.h"
+#include "output/json/values.h"
 #include <unistd.h>
 
 enum { MAX_ROWS = 512, MAX_TILES_A_ROW = 32, MAX_SHIFT = 53 - TILE_BITS };

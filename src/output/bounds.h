@@ -1,7 +1,7 @@
 /* What limits kernels and scopes, as text and JSON. */
 #pragma once
-#include "output/json_values.h"
-#include "output/text_sections.h"
+#include "output/json/values.h"
+#include "output/text/sections.h"
 
 const char *verdict_name(bound_verdict verdict);
 void print_bounds(const text_page *page);

@@ -1,6 +1,6 @@
 /* The words for each finding, and the report's section of them. */
 #pragma once
-#include "output/json_values.h"
+#include "output/json/values.h"
 
 /* Whole sentences. `next_step` may be empty. */
 typedef struct {
@@ -24,5 +24,5 @@ finding_wording word_waiting_for_data, word_synchronisation, word_host_work, wor
     word_tiny_kernels, word_held_back, word_pageable_copies, word_unoverlapped_copies,
     word_throttling;
 
-/* json_findings.c */
+/* json/findings.c */
 json_t *json_finding(tape_report *report, const report_finding *finding);

@@ -1,7 +1,7 @@
 /* A kernel's exact measures, as text and JSON. */
 #pragma once
 #include "analysis/kernel_detail.h"
-#include "output/json_values.h"
+#include "output/json/values.h"
 
 void print_measures(const tape_report *report, const kernel_detail *detail, FILE *out);
 json_t *json_measures(const tape_report *report, const kernel_detail *detail); /* or null */

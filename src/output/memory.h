@@ -1,7 +1,7 @@
 /* Who held memory: the report's section, its JSON, and the finding for a failed allocation. */
 #pragma once
 #include "output/findings.h"
-#include "output/text_sections.h"
+#include "output/text/sections.h"
 
 const char *memory_name(int64_t memory); /* an identifier; NULL if it is none of tape_memory */
 

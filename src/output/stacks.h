@@ -1,7 +1,7 @@
 /* Host stacks as text and JSON. `names` are those of name_frames. */
 #pragma once
 #include "analysis/stacks.h"
-#include "output/json_values.h"
+#include "output/json/values.h"
 
 phrase frame_phrase(const tape_dict *dict, const kernel_names *names, int64_t frame);
 json_t *json_stack(const tape_dict *dict, const kernel_names *names, int64_t stack);

@@ -12,7 +12,7 @@ phrase growth_phrase(const tape_report *report, const step_growth *growth);
 phrase slowdown_sentence(const report_steps *steps);
 finding_wording word_slow_steps, word_slowdown;
 
-/* json_steps.c */
+/* json/steps.c */
 json_t *json_steps(tape_report *report);
 json_t *json_slow_step(tape_report *report, const void *subject);
 json_t *json_slowdown(tape_report *report, const void *subject);

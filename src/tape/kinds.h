@@ -104,7 +104,7 @@ typedef uint32_t tape_ref;
 #define TAPE_TRIGGER_FIELDS(INT, REF) \
     REF(thread, THREAD) REF(path, PATH) REF(rule, TEXT) REF(snapshot, TEXT)
 
-/* Totals that stand for removed events; only the summary reads them (tape/summary_rows.h). Their
+/* Totals that stand for removed events; only the summary reads them (tape/summary/rows.h). Their
  * start..end is the period of the whole summary. */
 #define TAPE_ROW_FIELDS(INT, REF) \
     INT(table) REF(process, PROCESS) REF(device, DEVICE) REF(path, PATH) REF(name, TEXT) \

@@ -2,8 +2,8 @@
  * segments into a summary, and a report is the summary of everything, so both count alike. */
 #pragma once
 #include "tape/reader.h"
-#include "tape/summary_busy.h"
-#include "tape/summary_rows.h"
+#include "tape/summary/busy.h"
+#include "tape/summary/rows.h"
 
 typedef struct tape_summary tape_summary;
 

@@ -3,7 +3,7 @@
 #include "tape/binaries.h"
 #include "tape/folder.h"
 #include "tape/importer.h"
-#include "tape/summary_rows.h"
+#include "tape/summary/rows.h"
 #include "tape/writer.h"
 #include <stdio.h>
 #include <sys/param.h>

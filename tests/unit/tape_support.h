@@ -7,7 +7,7 @@
 
 #include "tape/folder.h"
 #include "tape/importer.h"
-#include "tape/summary_rows.h"
+#include "tape/summary/rows.h"
 #include "tape/writer.h"
 #include <ftw.h>
 #include <stdio.h>

@@ -2,7 +2,7 @@
 #include "step_jobs.h"
 
 #include "analysis/scan.h"
-#include "output/diff_output.h"
+#include "output/diff/diff.h"
 
 #define LIMIT 0.05
 

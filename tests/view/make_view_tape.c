@@ -2,7 +2,7 @@
 #include "base/clock.h"
 #include "tape/folder.h"
 #include "tape/metrics.h"
-#include "tape/summary_tally.h"
+#include "tape/summary/tally.h"
 #include "tape/writer.h"
 #include <signal.h>
 #include <stdio.h>

@@ -1,7 +1,7 @@
 /* Puts samples on instructions, and instructions on source lines. */
 #include "analysis/code/listing.h"
 
-#include "tape/summary_tally.h"
+#include "tape/summary/tally.h"
 
 /* Lines without code are shown if so few lie between two that have some. */
 enum { MAX_GAP = 6, MAX_LINES = 1 << 16 };

@@ -1,7 +1,7 @@
 /* Any number of steps in bounded memory: the slowest ones, and an even sample of the rest. */
 #pragma once
 #include "analysis/steps.h"
-#include "tape/summary_tally.h"
+#include "tape/summary/tally.h"
 
 enum { SERIES_SLOWEST = 1024, SERIES_SAMPLE = 1 << 18 };
 

@@ -5,7 +5,7 @@
 #pragma once
 #include "base/memory.h"
 #include "tape/kinds.h"
-#include "tape/summary_tally.h"
+#include "tape/summary/tally.h"
 #include <stdbool.h>
 
 enum { STRIP_MAX_SHIFT = 60 };

@@ -2,7 +2,7 @@
 #include "base/hash.h"
 #include "import/chrome/joiner.h"
 #include "import/decimal.h"
-#include "tape/summary_tally.h"
+#include "tape/summary/tally.h"
 #include <string.h>
 
 /* PyTorch has many names for each, such as "_allgather_base". The first that matches counts. */

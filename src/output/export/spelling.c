@@ -1,7 +1,7 @@
 #include "output/export/spelling.h"
 
 #include "base/text.h"
-#include "output/json_values.h"
+#include "output/json/values.h"
 
 enum { MAX_DIGITS = 20 };
 

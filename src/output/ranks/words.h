@@ -1,7 +1,7 @@
 /* The sentences about ranks that the text, the JSON and other commands share. */
 #pragma once
 #include "output/findings.h"
-#include "output/text_sections.h"
+#include "output/text/sections.h"
 
 phrase ranks_phrase(const rank_set *set); /* "rank 3", "ranks 0-2, 7 and 12 more" */
 phrase communicator_phrase(const tape_communicator *communicator, const tape_report *report);

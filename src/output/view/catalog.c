@@ -1,5 +1,5 @@
 /* What the timeline holds. */
-#include "output/json_values.h"
+#include "output/json/values.h"
 #include "output/view/view.h"
 #include "tape/operations.h"
 

@@ -1,6 +1,6 @@
 /* What events were: dictionary entries, as arrays of a kind and its fields. A path also gets
  * the state of a pipeline that it names. */
-#include "output/json_values.h"
+#include "output/json/values.h"
 #include "output/view/view.h"
 #include "tape/stage_states.h"
 

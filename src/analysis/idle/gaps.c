@@ -1,0 +1,238 @@
+/* Finds the cause of one gap between a device's work. The work that ends it was either launched in
+ * time and did not start, or the host was late: then what matters is what the host did. */
+#include "analysis/idle/state.h"
+
+enum {
+    QUEUE_DEPTH = 1024,      /* launches by which a host can be ahead, and so a wait can matter */
+    SMALLEST_BATCH = 1024,   /* bytes */
+    LARGE_RESULT = 1 << 20,  /* after this many bytes came back, a pause is for them */
+    ENCLOSING_SEARCH = 256,  /* scopes after a pause among which the one around it is sought */
+    BUFFERED_UPLOAD = 65536, /* bytes of pageable memory that the driver takes without a wait */
+};
+
+typedef struct {
+    idle_analysis *analysis;
+    idle_device *device;
+    const idle_site *site;
+    idle_feeder *feeder;
+    const tape_event *work;
+    size_t ahead;
+} idle_gap;
+
+static inline const idle_site *site_of(const idle_gap *gap, tape_ref ref) {
+    return &gap->analysis->sites.items[ref];
+}
+
+static inline idle_sums *blame(const idle_gap *gap, idle_reason reason, tape_ref path, int64_t from,
+                               int64_t to) {
+    idle_sums *sums =
+        charge(gap->device, (idle_culprit){reason, gap->feeder->process, path, 0}, from, to);
+    sums->count++;
+    return sums;
+}
+
+static inline const past_span *hole_in(idle_device *device, int64_t from, int64_t to) {
+    for (; device->next_hole < device->holes.count; device->next_hole++) {
+        const past_span *hole = &device->holes.items[device->next_hole];
+        if (hole->end >= from)
+            return hole->start < to ? hole : NULL;
+    }
+    return NULL;
+}
+
+static idle_reason reason_of_copy(const idle_site *copy) {
+    if (copy->role == ROLE_MINOR_WORK)
+        return copy->direction == TAPE_DEVICE_TO_HOST ? FOR_READBACK : FOR_SMALL_UPLOAD;
+    return copy->role == ROLE_PAGEABLE_COPY ? FOR_PAGEABLE_COPY : FOR_PINNED_COPY;
+}
+
+/* A copy from or to pageable memory holds its thread without any call that waits. */
+static bool blocks(const idle_gap *gap, const tape_event *work) {
+    const idle_site *site = site_of(gap, work->site);
+    if (!site->direction || site->in_graph || site->thread != gap->site->thread)
+        return false;
+    const tape_copy *copy = tape_get_copy(gap->analysis->dict, work->site);
+    return copy->pageable &&
+           (copy->direction == TAPE_DEVICE_TO_HOST || copy->bytes > BUFFERED_UPLOAD);
+}
+
+/* A wait right after a copy is for that copy. */
+static idle_culprit culprit_of_wait(const idle_gap *gap, const past_span *wait) {
+    const tape_event *last = &gap->feeder->last;
+    const idle_site *copy = site_of(gap, last->site);
+    tape_ref call = wait ? (tape_ref)tape_get_sync(gap->analysis->dict, wait->site)->call : 0;
+    if (!wait || (copy->direction && wait->start <= last->end + SLOW_START))
+        return (idle_culprit){reason_of_copy(copy), gap->feeder->process, copy->path, call};
+    return (idle_culprit){FOR_SYNC_CALL, gap->feeder->process, site_of(gap, wait->site)->path,
+                          call};
+}
+
+/* A short wait right after a long one, as for a second .item(), does not take its place. */
+static void lose_lead(const idle_gap *gap, idle_culprit culprit, int64_t waited) {
+    idle_feeder *feeder = gap->feeder;
+    idle_sums *sums = ledger_sums(&gap->device->era, culprit);
+    sums->count++;
+    sums->amount = capped_sum(sums->amount, waited);
+    if (2 * waited < feeder->lost_lead && gap->device->works < feeder->lead_expires)
+        return;
+    feeder->lost_lead = waited;
+    feeder->lead_expires = gap->device->works + QUEUE_DEPTH;
+    feeder->waited_for = culprit;
+}
+
+/* How long the thread waited for the GPU between the previous launch and this one. */
+static inline int64_t note_waits(const idle_gap *gap) {
+    int64_t since = gap->feeder->last_launch, launch = gap->work->value, waited = 0, longest = 0;
+    if (blocks(gap, &gap->feeder->last)) {
+        longest = waited = smaller(gap->feeder->last.end, launch) - since;
+        since += waited;
+    }
+    history *waits = &gap->site->thread->waits;
+    const past_span *chief = NULL;
+    for (size_t i = history_after(waits, since);
+         i < waits->spans.count && waits->spans.items[i].end <= launch; i++) {
+        const past_span *wait = &waits->spans.items[i];
+        int64_t length = wait->end - larger(wait->start, since);
+        chief = length > longest ? wait : chief;
+        longest = larger(longest, length);
+        waited += length;
+        since = wait->end;
+    }
+    if (waited > 0)
+        lose_lead(gap, culprit_of_wait(gap, chief), waited);
+    return waited;
+}
+
+/* Had it not waited, the host would have launched this in time. Returns where that excuse ends. */
+static inline int64_t blame_wait(const idle_gap *gap, int64_t from, int64_t to) {
+    idle_feeder *feeder = gap->feeder;
+    if (!feeder->lost_lead || gap->device->works >= feeder->lead_expires)
+        return from;
+    int64_t share = smaller(to - from, feeder->lost_lead);
+    feeder->lost_lead -= share;
+    charge(gap->device, feeder->waited_for, from, from + share);
+    return from + share;
+}
+
+static tape_ref common_scope(const tape_dict *dict, int64_t one, int64_t other) {
+    while (one != other) {
+        int64_t *deeper = one > other ? &one : &other;
+        *deeper = tape_get_path(dict, *deeper)->parent;
+    }
+    return (tape_ref)one;
+}
+
+/* The innermost scope that covers half of from..to. One that is still open much later is around
+ * both launches. */
+static tape_ref scope_during(const idle_gap *gap, int64_t from, int64_t to) {
+    history *scopes = &gap->site->thread->scopes;
+    int64_t half = (to - from) / 2;
+    size_t allowed = ENCLOSING_SEARCH;
+    for (size_t i = history_after(scopes, from + half - 1); i < scopes->spans.count && allowed;
+         i++) {
+        const past_span *scope = &scopes->spans.items[i];
+        if (scope->start < to && smaller(scope->end, to) - larger(scope->start, from) >= half)
+            return site_of(gap, scope->site)->path;
+        allowed -= scope->end > to;
+    }
+    return common_scope(gap->analysis->dict, site_of(gap, gap->feeder->last.site)->path,
+                        gap->site->path);
+}
+
+static int64_t bytes_uploaded_next(const idle_gap *gap) {
+    int64_t bytes = 0;
+    for (size_t i = 0; i <= gap->ahead && i < LOOKAHEAD; i++) {
+        const tape_event *work = &gap->work[i];
+        const idle_site *site = site_of(gap, work->site);
+        if (site->feeder != gap->feeder)
+            continue;
+        if (i && work->value > gap->work[i - 1].end + PAUSE) /* that is the next pause's */
+            break;
+        if (site->direction == TAPE_HOST_TO_DEVICE)
+            bytes = capped_sum(bytes, bytes_of(gap->analysis, work));
+    }
+    return bytes;
+}
+
+/* Where the program has scopes for loading data, only those count as that. */
+static void explain_pause(const idle_gap *gap, int64_t from, int64_t to) {
+    int64_t began = larger(from, gap->feeder->last_launch);
+    tape_ref scope = scope_during(gap, smaller(began, gap->work->value - PAUSE), gap->work->value);
+    tape_ref loader = gap->analysis->has_data_scopes ? idle_data_scope(gap->analysis, scope) : 0;
+    int64_t uploaded = bytes_uploaded_next(gap);
+    if (loader || (!gap->analysis->has_data_scopes && uploaded >= SMALLEST_BATCH &&
+                   gap->feeder->downloaded < LARGE_RESULT)) {
+        idle_sums *sums = loader ? blame(gap, FOR_NAMED_DATA, loader, from, to)
+                                 : blame(gap, FOR_LIKELY_DATA, scope, from, to);
+        sums->amount = capped_sum(sums->amount, uploaded);
+        gap->feeder->lost_lead = 0;
+        return;
+    }
+    from = blame_wait(gap, from, to);
+    if (from < to)
+        blame(gap, FOR_HOST_WORK, scope, from, to);
+}
+
+static inline void explain_late_host(const idle_gap *gap, int64_t from, int64_t to) {
+    int64_t since_launch = gap->work->value - gap->feeder->last_launch;
+    if (since_launch > 0 && since_launch - note_waits(gap) >= PAUSE) {
+        explain_pause(gap, from, to);
+        return;
+    }
+    from = blame_wait(gap, from, to);
+    if (from < to) {
+        idle_sums *sums = blame(gap, FOR_LAUNCHES, gap->site->path, from, to);
+        sums->amount = capped_sum(sums->amount, gap->work->end - gap->work->start);
+    }
+}
+
+/* The driver first copies pageable memory to a buffer of its own. */
+static void explain_late_start(const idle_gap *gap, int64_t from, int64_t to) {
+    if (gap->site->role == ROLE_PAGEABLE_COPY)
+        charge(gap->device,
+               (idle_culprit){FOR_PAGEABLE_COPY, gap->feeder->process, gap->site->path, 0}, from,
+               to);
+    else
+        blame(gap, FOR_HELD_BACK, gap->site->path, from, to);
+}
+
+static inline void explain_launched(const idle_gap *gap, int64_t from, int64_t to) {
+    int64_t launch = gap->work->value;
+    bool follows_in_graph = gap->site->in_graph && launch == gap->feeder->last_launch;
+    if (launch + LAUNCH_LATENCY <= from || follows_in_graph) {
+        if (to - from > SHORT_GAP) {
+            explain_late_start(gap, from, to);
+        } else {
+            gap->device->era.short_gaps++;
+            gap->device->era.short_gap_ns += to - from;
+        }
+    } else if (gap->feeder->last_launch == NOT_LAUNCHED) {
+        blame(gap, FOR_UNKNOWN, 0, from, to);
+    } else if (to - launch <= SLOW_START || gap->site->in_graph) {
+        explain_late_host(gap, from, to);
+    } else {
+        if (launch > from)
+            explain_late_host(gap, from, launch);
+        explain_late_start(gap, larger(from, launch), to);
+    }
+}
+
+void idle_explain_gap(idle_analysis *self, idle_device *device, const tape_event *work,
+                      size_t ahead) {
+    const idle_site *site = &self->sites.items[work->site];
+    idle_gap gap = {self, device, site, site->feeder, work, ahead};
+    int64_t from = device->until.all, to = work->start;
+    const past_span *hole = hole_in(device, from, to);
+    if (hole) {
+        blame(&gap, is_budget_rest(self->dict, hole->site) ? FOR_BUDGET_REST : FOR_OTHER_HOLE, 0,
+              from, to);
+        gap.feeder->lost_lead = 0;
+    } else if (!gap.feeder->has_worked) {
+        blame(&gap, FOR_START_UP, 0, from, to);
+    } else if (work->value == NOT_LAUNCHED ||
+               (to - from >= SHORTEST_DAMAGE && self->pass->report->damage.count)) {
+        blame(&gap, FOR_UNKNOWN, 0, from, to);
+    } else {
+        explain_launched(&gap, from, to);
+    }
+}

@@ -1,0 +1,158 @@
+/* Takes the scan's events: GPU work into its device's order, and the host's into histories. */
+#include "analysis/idle/state.h"
+
+/* Counted in the events that are kept. History outlasts the work that waits for its turn. */
+enum { RELEASE_EVERY = 1 << 19, AGE_EVERY = 1 << 20 };
+
+enum { FAR_BUSIER = 10 };
+
+#define LATEST_TIME (INT64_MAX / 4) /* so that no sum or difference of times overflows */
+
+static bool has_gpu_work(const tape_report *report) {
+    LIST_EACH(device, report->devices)
+        if (device->busy_ns > 0)
+            return true;
+    return false;
+}
+
+static void *begin(const detail_pass *pass) {
+    const tape_report *report = pass->report;
+    if (!has_gpu_work(report))
+        return NULL;
+    idle_analysis *self = allocate(1, sizeof *self);
+    *self = (idle_analysis){.pass = pass,
+                            .dict = report->dict,
+                            .from = larger(report->from, report->detail_from),
+                            .to = smaller(report->placed.to, LATEST_TIME),
+                            .devices = allocate(report->devices.count, sizeof(idle_device)),
+                            .holes = allocate(report->processes.count + 1, sizeof(history))};
+    for (size_t i = 0; i < report->devices.count; i++)
+        self->devices[i].first = UNKNOWN;
+    LIST_EACH(scope, report->scopes)
+        if (!scope->overlapping && scope->count)
+            self->has_data_scopes |= idle_data_scope(self, scope->path) != 0;
+    return self;
+}
+
+static void each_history(idle_analysis *self, void (*act)(history *past)) {
+    LIST_EACH(thread, self->threads) {
+        act(&(*thread)->scopes);
+        act(&(*thread)->waits);
+    }
+    for (size_t i = 0; i <= self->pass->report->processes.count; i++)
+        act(&self->holes[i]);
+}
+
+static void release(idle_analysis *self, bool everything) {
+    each_history(self, history_settle);
+    for (size_t i = 0; i < self->pass->report->devices.count; i++)
+        idle_sweep(self, &self->devices[i], everything);
+    self->since_release = 0;
+    if (self->since_aging >= AGE_EVERY) {
+        each_history(self, history_age);
+        self->since_aging = 0;
+    }
+}
+
+static inline void take_work(idle_analysis *self, const idle_site *site, const tape_event *work) {
+    int64_t start = larger(work->start, self->from), end = smaller(work->end, self->to);
+    if (end <= start)
+        return;
+    /* The device's clock is only fitted to the host's, so work may seem to precede its launch. */
+    int64_t launch = work->value < -LATEST_TIME ? NOT_LAUNCHED : smaller(work->value, start);
+    *order_add(&site->device->order, site->lane, start) =
+        (tape_event){start, end, launch, work->site};
+    self->since_release++;
+}
+
+static void take(void *state, const tape_batch *batch) {
+    idle_analysis *self = state;
+    while (self->sites.count < self->pass->sites.count)
+        *LIST_PUSH(self->sites) = (idle_site){0};
+    for (const tape_event *event = batch->events; event < batch->events + batch->count; event++) {
+        const idle_site *site = &self->sites.items[event->site];
+        if (RARELY(site->role == ROLE_UNSEEN))
+            idle_learn_site(self, event->site);
+        if (site->role >= ROLE_KERNEL) {
+            take_work(self, site, event);
+        } else if (site->role > ROLE_SCOPE ||
+                   (site->role == ROLE_SCOPE && event->end - event->start >= PAUSE / 2)) {
+            history_add(site->past, event);
+            self->since_release++;
+            self->since_aging++;
+        }
+    }
+    if (self->since_release >= RELEASE_EVERY)
+        release(self, false);
+}
+
+static void free_history(history *past) {
+    LIST_FREE(past->spans);
+}
+
+static void free_device(idle_device *device) {
+    order_free(&device->order);
+    LIST_EACH(feeder, device->feeders)
+        free(*feeder);
+    LIST_FREE(device->feeders);
+    LIST_FREE(device->holes);
+    map_free(&device->kernels_seen);
+    ledger_clear(&device->era);
+    LIST_FREE(device->eras);
+}
+
+static void free_analysis(idle_analysis *self) {
+    each_history(self, free_history);
+    LIST_EACH(thread, self->threads)
+        free(*thread);
+    LIST_FREE(self->threads);
+    LIST_FREE(self->sites);
+    map_free(&self->thread_by_ref);
+    map_free(&self->lane_by_source);
+    map_free(&self->feeder_by_pair);
+    map_free(&self->data_scope_by_path);
+    free(self->devices);
+    free(self->holes);
+    free(self);
+}
+
+/* For each process, the busy time of the busiest device that it feeds. */
+static int64_t *busiest_devices(const idle_analysis *self) {
+    const tape_report *report = self->pass->report;
+    int64_t *busy_ns = allocate(report->processes.count, sizeof *busy_ns);
+    for (size_t i = 0; i < report->devices.count; i++)
+        LIST_EACH(feeder, self->devices[i].feeders)
+            if ((*feeder)->process != NO_INDEX)
+                busy_ns[(*feeder)->process] =
+                    larger(busy_ns[(*feeder)->process], report->devices.items[i].busy_ns);
+    return busy_ns;
+}
+
+/* A job loses no time to a GPU that it uses only on the side. */
+static bool is_used_on_the_side(const idle_device *device, int64_t busy_ns,
+                                const int64_t *busiest) {
+    LIST_EACH(feeder, device->feeders)
+        if ((*feeder)->process == NO_INDEX || busiest[(*feeder)->process] / FAR_BUSIER < busy_ns)
+            return false;
+    return true;
+}
+
+static void finish(void *state) {
+    idle_analysis *self = state;
+    tape_report *report = self->pass->report;
+    release(self, true);
+    int64_t *busiest = busiest_devices(self);
+    for (size_t i = 0; i < report->devices.count; i++) {
+        if (self->devices[i].first != UNKNOWN) {
+            report_idle idle = idle_sum_up(self, i);
+            *LIST_PUSH(report->idle) = idle;
+            if (!is_used_on_the_side(&self->devices[i], idle.device->busy_ns, busiest))
+                idle_add_findings(report, &idle, &self->devices[i].era);
+        }
+        free_device(&self->devices[i]);
+    }
+    free(busiest);
+    free_analysis(self);
+}
+
+const detail_consumer idle_consumer = {begin, take, finish};

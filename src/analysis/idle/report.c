@@ -1,0 +1,145 @@
+/* Tells start-up from the steady state, and sums a device's ledgers up. */
+#include "analysis/idle/state.h"
+
+enum {
+    STEADY_KERNELS = 20000, /* with no new one among them: more than one step repeats */
+    SLOWER_START = 3,       /* times as long a kernel as in the steady state */
+    FEWEST_LOADS = 3,
+};
+#define SHORTEST_START_UP (50 * MILLISECOND)
+
+#define HOLES (REASON(FOR_BUDGET_REST) | REASON(FOR_OTHER_HOLE))
+
+static const reason_set reasons_of[IDLE_CAUSE_COUNT] = {
+    [IDLE_DATA] = DATA_REASONS,
+    [IDLE_SYNC] = SYNC_REASONS,
+    [IDLE_COPIES] = REASON(FOR_PAGEABLE_COPY) | REASON(FOR_PINNED_COPY),
+    [IDLE_HOST_WORK] = REASON(FOR_HOST_WORK),
+    [IDLE_LAUNCH_BOUND] = REASON(FOR_LAUNCHES),
+    [IDLE_BETWEEN_KERNELS] = REASON(FOR_SHORT_GAPS),
+    [IDLE_HELD_BACK] = REASON(FOR_HELD_BACK),
+    [IDLE_START_UP] = REASON(FOR_START_UP),
+    [IDLE_NOT_TRACED] = HOLES,
+    [IDLE_UNKNOWN] = REASON(FOR_UNKNOWN),
+};
+
+typedef struct {
+    int64_t kernels, ns;
+} pace;
+
+static pace pace_of(const idle_ledger *eras, size_t count) {
+    pace sum = {0};
+    for (size_t i = 0; i < count; i++)
+        sum = (pace){sum.kernels + eras[i].kernels, sum.ns + ledger_traced_ns(&eras[i])};
+    return sum;
+}
+
+/* Start-up ends when new kernels stop appearing. A trace that begins in mid-run has new kernels in
+ * its first step too, but that step is no slower than the others. Returns how many eras it had. */
+static size_t start_up_eras(const idle_ledger *eras, size_t count) {
+    pace all = pace_of(eras, count);
+    size_t steady = 0;
+    while (steady < count &&
+           eras[steady].stretch < larger(smaller(all.kernels / 5, STEADY_KERNELS), 2))
+        steady++;
+    if (steady == count)
+        return 0;
+    pace before = pace_of(eras, steady), after = pace_of(eras + steady, count - steady);
+    bool slower = (double)before.ns * (double)after.kernels >=
+                  SLOWER_START * (double)after.ns * (double)before.kernels;
+    bool lasted = before.ns >= SHORTEST_START_UP ||
+                  (before.kernels <= all.kernels / 100 && before.ns >= all.ns / 100);
+    return slower && lasted ? steady : 0;
+}
+
+/* One or two pauses before an upload are no pattern. */
+static void doubt_rare_loads(idle_ledger *steady) {
+    if (ledger_total(steady, REASON(FOR_LIKELY_DATA)).count >= FEWEST_LOADS)
+        return;
+    LIST_EACH(blame, steady->blames)
+        if (blame->culprit.reason == FOR_LIKELY_DATA)
+            blame->culprit.reason = FOR_HOST_WORK;
+}
+
+static void add_part(idle_part *part, idle_sums sums) {
+    part->ns += sums.ns;
+    part->count += sums.ns ? sums.count : 0; /* waits whose gaps all had another cause */
+}
+
+static void add_start_up(report_idle *idle, idle_ledger *start_up) {
+    idle->busy_ns += start_up->busy.all;
+    add_part(&idle->parts[IDLE_NOT_TRACED], ledger_total(start_up, HOLES));
+    add_part(&idle->parts[IDLE_START_UP],
+             ledger_total(start_up, (REASON(IDLE_REASON_COUNT) - 1) & ~HOLES));
+    ledger_clear(start_up);
+}
+
+static void add_steady_state(report_idle *idle, const idle_ledger *steady, const tape_dict *dict) {
+    for (idle_cause cause = 0; cause < IDLE_CAUSE_COUNT; cause++) {
+        idle_verdict verdict = ledger_verdict(steady, dict, reasons_of[cause]);
+        add_part(&idle->parts[cause], verdict.total);
+        idle->parts[cause].scope = verdict.scope;
+    }
+    idle->busy_ns += steady->busy.all;
+    idle->steady_from = steady->from;
+    idle->steady_ns = ledger_traced_ns(steady);
+    idle->steady_busy_ns = steady->busy.all;
+    idle->copying_ns = steady->busy.copying;
+    idle->exposed_copying_ns =
+        smaller(larger(steady->busy.all - steady->busy.computing, 0), steady->busy.copying);
+}
+
+/* Work that came too late to be put in order filled gaps that were already explained. The totals
+ * know how much, but not which: all parts shrink alike. */
+static void fit_to_totals(report_idle *idle, idle_ledger *steady) {
+    int64_t wanted = idle->device->span_ns - idle->device->busy_ns, had = idle->idle_ns;
+    int64_t kept = smaller(wanted, had), left = wanted;
+    for (idle_cause cause = 0; cause < IDLE_CAUSE_COUNT; cause++)
+        left -= idle->parts[cause].ns = prorated(idle->parts[cause].ns, kept, had);
+    idle->parts[IDLE_UNKNOWN].ns += left;
+    LIST_EACH(blame, steady->blames)
+        if (blame->culprit.reason < IDLE_REASON_COUNT)
+            blame->sums.ns = prorated(blame->sums.ns, kept, had);
+    steady->short_gap_ns = prorated(steady->short_gap_ns, kept, had);
+    idle->from = idle->to - idle->device->span_ns;
+    idle->busy_ns = idle->device->busy_ns;
+    idle->idle_ns = wanted;
+    idle->steady_busy_ns += idle->steady_ns - ledger_traced_ns(steady);
+}
+
+/* The job ran on in a rest that no window followed. */
+static int64_t rest_after_last_work(const idle_analysis *self, const idle_device *device) {
+    int64_t rested = 0, until = device->until.all;
+    LIST_EACH(hole, device->holes) {
+        int64_t end = larger(smaller(hole->end, self->to), until);
+        if (is_budget_rest(self->dict, hole->site)) {
+            rested += end - smaller(larger(hole->start, until), end);
+            until = end;
+        }
+    }
+    return rested;
+}
+
+report_idle idle_sum_up(const idle_analysis *self, size_t place) {
+    const tape_report *report = self->pass->report;
+    idle_device *device = &self->devices[place];
+    report_idle idle = {&report->devices.items[place], device->first, device->until.all,
+                        .exact = !device->had_late_work};
+    device->era.stretch = device->era.kernels;
+    *LIST_PUSH(device->eras) = device->era;
+    idle_ledger *eras = device->eras.items;
+    size_t steady = start_up_eras(eras, device->eras.count);
+    for (size_t i = 0; i < steady; i++)
+        add_start_up(&idle, &eras[i]);
+    for (size_t i = steady + 1; i < device->eras.count; i++)
+        ledger_absorb(&eras[steady], &eras[i]);
+    device->era = eras[steady];
+    doubt_rare_loads(&device->era);
+    add_steady_state(&idle, &device->era, self->dict);
+    idle.rested_ns =
+        ledger_total(&device->era, REASON(FOR_BUDGET_REST)).ns + rest_after_last_work(self, device);
+    idle.idle_ns = idle.to - idle.from - idle.busy_ns;
+    if (!idle.exact && !report->summarized && idle.device->busy_ns > 0)
+        fit_to_totals(&idle, &device->era);
+    return idle;
+}

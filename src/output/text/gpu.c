@@ -1,0 +1,146 @@
+/* Busy time, kernels, transfers and synchronisations. */
+#include "output/occupancy.h"
+#include "output/text/sections.h"
+#include <inttypes.h>
+
+static quantity share_of(int64_t part, int64_t whole) {
+    return share_text(part < 0 || whole <= 0 ? NAN : (double)part / (double)whole);
+}
+
+static void print_devices(const text_page *page) {
+    const tape_report *report = page->report;
+    text_table table = {
+        .headers = {"device", "busy", "span", "of span", "of run", "whole run", "of run"}};
+    bool has_holes = report->totals_left_out || has_gap(report, TAPE_GAP_PAUSED) ||
+                     has_gap(report, TAPE_GAP_PROFILER);
+    int64_t run_ns = has_holes ? UNKNOWN : report->recorded_ns;
+    size_t count = 0;
+    LIST_EACH(device, page->report->devices) {
+        if (device->busy_ns <= 0 || count++ >= page->top)
+            continue;
+        table_row *row = table_add(&table, 0, device_phrase(device).text);
+        bool traced_all = !report->budget_mode;
+        SET_CELLS(row,
+                  device->exact ? duration_text(device->busy_ns)
+                                : estimate_text(duration_text(device->busy_ns)),
+                  duration_text(device->span_ns),
+                  share_of(traced_all ? device->busy_ns : UNKNOWN, device->span_ns),
+                  share_of(traced_all ? smaller(device->busy_ns, run_ns) : UNKNOWN, run_ns),
+                  estimate_text(duration_text(device->estimated_busy_ns)),
+                  estimate_text(share_of(smaller(device->estimated_busy_ns, run_ns), run_ns)));
+    }
+    table_print(
+        page->out,
+        "GPU busy time (overlapping work counts once; the span is from the first work to the last)",
+        &table, count);
+}
+
+phrase extent_text(int64_t x, int64_t y, int64_t z) {
+    if (x <= 0)
+        return (phrase){""};
+    phrase result = words("%" PRId64, x);
+    if (y > 1 || z > 1)
+        add_words(&result, "x%" PRId64, y);
+    if (z > 1)
+        add_words(&result, "x%" PRId64, z);
+    return result;
+}
+
+static quantity cell_of(phrase text) {
+    quantity cell;
+    snprintf(cell.text, sizeof cell.text, "%.31s", text.text);
+    return cell;
+}
+
+static void add_hot_spot(text_table *table, const tape_report *report,
+                         const report_kernel *kernel) {
+    const report_work *work = &kernel->work;
+    table_row *row = table_add(table, 0, kernel->name->short_name);
+    SET_CELLS(row, count_text(work->count), duration_text(work->total_ns),
+              share_of(work->total_ns, report->kernel_ns),
+              duration_text(work->count ? work->total_ns / work->count : UNKNOWN),
+              duration_text(kernel->min_ns), duration_text(kernel->max_ns),
+              estimate_text(duration_text(work->estimated_total_ns)),
+              count_text(report->untimed ? kernel->untimed : UNKNOWN));
+}
+
+static void add_usual_launch(text_table *table, const report_kernel *kernel, bool has_graphs) {
+    const tape_kernel *launch = &kernel->launch;
+    if (!kernel->has_launch || (launch->grid_x <= 0 && !kernel->in_graph))
+        return;
+    table_row *row = table_add(table, 0, kernel->name->short_name);
+    SET_CELLS(row, cell_of(extent_text(launch->grid_x, launch->grid_y, launch->grid_z)),
+              cell_of(extent_text(launch->block_x, launch->block_y, launch->block_z)),
+              count_text(launch->registers),
+              size_text(capped_sum(launch->static_shared, launch->dynamic_shared)),
+              share_text(occupancy_share(&kernel->occupancy)), limit_text(&kernel->occupancy),
+              count_text(has_graphs ? kernel->in_graph : UNKNOWN));
+}
+
+static void print_kernels(const text_page *page) {
+    const tape_report *report = page->report;
+    text_table times = {.headers = {"kernel", "count", "total", "share", "mean", "min", "max",
+                                    "whole run", "untimed"}};
+    text_table launches = {.headers = {"kernel", "grid", "block", "registers", "shared",
+                                       "occupancy", "limit", "in graphs"}};
+    bool has_graphs = false;
+    LIST_EACH(kernel, report->kernels)
+        has_graphs |= kernel->in_graph > 0;
+    int64_t count = 0;
+    for (size_t i = 0; i < report->kernels.count; i++) {
+        const report_kernel *kernel = &report->kernels.items[i];
+        count = capped_sum(count, kernel->work.count);
+        if (i < page->top) {
+            add_hot_spot(&times, report, kernel);
+            add_usual_launch(&launches, kernel, has_graphs);
+        }
+    }
+    phrase heading = count ? words("Kernels (%s took %s)", count_text(count).text,
+                                   duration_text(report->kernel_ns).text)
+                           : words("Kernels");
+    table_print(page->out, heading.text, &times, report->kernels.count);
+    table_print(page->out, "How they were usually launched", &launches, 0);
+}
+
+static void add_transfer(text_table *table, const char *name, const report_work *work) {
+    quantity bandwidth = {"-"};
+    if (work->total_ns)
+        bandwidth = cell_of(words("%s/s", size_text(capped_round(bytes_per_second(work))).text));
+    table_row *row = table_add(table, 0, name);
+    SET_CELLS(row, count_text(work->count), size_text(work->bytes), duration_text(work->total_ns),
+              bandwidth, estimate_text(size_text(work->estimated_bytes)),
+              estimate_text(duration_text(work->estimated_total_ns)));
+}
+
+static void print_transfers(const text_page *page) {
+    text_table table = {
+        .headers = {"kind", "count", "size", "time", "bandwidth", "whole run", "whole run"}};
+    LIST_EACH(transfer, page->report->transfers) {
+        phrase name = spaced(direction_name(transfer->direction));
+        if (transfer->pageable || strstr(name.text, "host"))
+            add_words(&name, transfer->pageable ? ", pageable" : ", pinned");
+        add_transfer(&table, name.text, &transfer->work);
+    }
+    if (page->report->memsets.count)
+        add_transfer(&table, "memset", &page->report->memsets);
+    table_print(page->out, "Transfers", &table, 0);
+}
+
+static void print_syncs(const text_page *page) {
+    text_table table = {.headers = {"call", "count", "total", "mean", "max"}};
+    for (size_t i = 0; i < rows_shown(page, page->report->syncs.count); i++) {
+        const report_sync *sync = &page->report->syncs.items[i];
+        table_row *row = table_add(&table, 0, sync->call);
+        SET_CELLS(row, count_text(sync->count), duration_text(sync->total_ns),
+                  duration_text(sync->total_ns / sync->count), duration_text(sync->max_ns));
+    }
+    table_print(page->out, "Waiting for the GPU", &table, page->report->syncs.count);
+}
+
+void print_gpu_work(const text_page *page) {
+    print_devices(page);
+    print_idle(page);
+    print_kernels(page);
+    print_transfers(page);
+    print_syncs(page);
+}

@@ -1,0 +1,146 @@
+/* Why each GPU was idle, how its copies overlap, and its energy. */
+#include "output/text/sections.h"
+
+enum { DEVICES_SHOWN = 4 };
+
+static double share(int64_t part, int64_t whole) {
+    return whole > 0 ? (double)part / (double)whole : NAN;
+}
+
+/* The text leaves out the time that was not traced: the GPU may have been busy in it. */
+static int64_t known_idle_ns(const report_idle *idle) {
+    return idle->idle_ns - idle->parts[IDLE_NOT_TRACED].ns;
+}
+
+static int64_t traced_ns(const report_idle *idle) {
+    return idle->busy_ns + known_idle_ns(idle);
+}
+
+static int by_idle_time(const void *left, const void *right) {
+    const report_idle *one = left;
+    const report_idle *other = right;
+    int order = COMPARE(known_idle_ns(other), known_idle_ns(one));
+    return order ? order : COMPARE(one->device, other->device);
+}
+
+static void add_part(text_table *table, const tape_report *report, const report_idle *idle,
+                     idle_cause cause) {
+    const idle_part *part = &idle->parts[cause];
+    table_row *row = table_add(table, 0, spaced(idle_cause_name(cause)).text);
+    SET_CELLS(row, idle->exact ? duration_text(part->ns) : estimate_text(duration_text(part->ns)),
+              share_text(share(part->ns, known_idle_ns(idle))),
+              share_text(share(part->ns, traced_ns(idle))),
+              count_text(part->count ? part->count : UNKNOWN));
+    if (part->scope && share(part->ns, traced_ns(idle)) >= 0.01)
+        table_remark(row, words("mostly%s", deep_scope_phrase(report, part->scope).text).text);
+}
+
+static phrase heading_of(const tape_report *report, const report_idle *idle) {
+    phrase heading = words("Why %s was idle for %s of ",
+                           report->idle.count > 1 ? device_phrase(idle->device).text : "the GPU",
+                           duration_text(known_idle_ns(idle)).text);
+    if (idle->parts[IDLE_NOT_TRACED].ns)
+        add_words(&heading, "the %s that were traced (%s more were not)",
+                  duration_text(traced_ns(idle)).text,
+                  duration_text(idle->parts[IDLE_NOT_TRACED].ns).text);
+    else
+        add_words(&heading, "%s", duration_text(traced_ns(idle)).text);
+    if (report->summarized)
+        add_words(&heading, ", from %s on", duration_text(idle->from).text);
+    return heading;
+}
+
+static void print_time_outside(const text_page *page, const report_idle *idle) {
+    const tape_report *report = page->report;
+    int64_t before = idle->from - report->from, after = report->to - idle->to;
+    int64_t notable = (report->to - report->from) / 10;
+    if (report->summarized || report->gaps.count || (before <= notable && after <= notable))
+        return;
+    phrase line = words("Not counted here:");
+    if (before > notable)
+        add_words(&line, " %s before its first work%s", duration_text(before).text,
+                  after > notable ? ", and" : "");
+    if (after > notable)
+        add_words(&line, " %s after its last", duration_text(after).text);
+    print_line(page->out, 2, "%s%s.", line.text, before > notable ? "" : " work");
+}
+
+static void print_notes(const text_page *page, const report_idle *idle) {
+    print_time_outside(page, idle);
+    if (idle->steady_from > idle->from)
+        print_line(page->out, 2,
+                   "Start-up lasted until %s; after it the GPU was busy %s of the time.",
+                   duration_text(idle->steady_from).text,
+                   share_text(share(idle->steady_busy_ns, idle->steady_ns)).text);
+    if (idle->copying_ns)
+        print_line(page->out, 2,
+                   "Copies from and to the host took %s%s; kernels ran during %s of that.",
+                   duration_text(idle->copying_ns).text,
+                   idle->steady_from > idle->from ? " after start-up" : "",
+                   share_text(1 - share(idle->exposed_copying_ns, idle->copying_ns)).text);
+    if (!idle->exact)
+        print_line(page->out, 2, "Some work came too far out of order: the parts are estimates.");
+}
+
+static void print_device(const text_page *page, const report_idle *idle) {
+    text_table table = {.headers = {"cause", "idle", "of idle", "of all", "times"}};
+    bool shown[IDLE_CAUSE_COUNT] = {[IDLE_NOT_TRACED] = true};
+    for (int row = 1; row < IDLE_CAUSE_COUNT; row++) {
+        int largest = -1;
+        for (int cause = 0; cause < IDLE_CAUSE_COUNT; cause++)
+            if (!shown[cause] && (largest < 0 || idle->parts[cause].ns > idle->parts[largest].ns))
+                largest = cause;
+        shown[largest] = true;
+        if (idle->parts[largest].ns)
+            add_part(&table, page->report, idle, (idle_cause)largest);
+    }
+    table_print(page->out, heading_of(page->report, idle).text, &table, 0);
+    print_notes(page, idle);
+}
+
+void print_idle(const text_page *page) {
+    LIST(report_idle) idlest = {0};
+    LIST_EACH(idle, page->report->idle)
+        if (known_idle_ns(idle))
+            *LIST_PUSH(idlest) = *idle;
+    LIST_SORT(idlest, by_idle_time);
+    size_t shown = rows_shown(page, (size_t)smaller((int64_t)idlest.count, DEVICES_SHOWN));
+    for (size_t i = 0; i < shown; i++)
+        print_device(page, &idlest.items[i]);
+    if (shown < idlest.count)
+        print_line(page->out, 2, "and %s less idle (--json has them)",
+                   counted((int64_t)(idlest.count - shown), "GPU that was", "GPUs that were").text);
+    LIST_FREE(idlest);
+}
+
+static quantity with_unit(double number, const char *unit) {
+    quantity result = number_text(number);
+    if (isfinite(number))
+        snprintf(result.text, sizeof result.text, "%.24s %s", number_text(number).text, unit);
+    return result;
+}
+
+static void add_energy(text_table *table, const char *name, const report_energy *energy) {
+    table_row *row = table_add(table, 0, name);
+    SET_CELLS(row, with_unit(energy->joules, "J"), duration_text(energy->sampled_ns),
+              with_unit(energy->mean_watts, "W"), with_unit(energy->joules_per_step, "J"));
+}
+
+void print_energy(const text_page *page) {
+    const tape_report *report = page->report;
+    text_table table = {.headers = {"device", "energy", "over", "mean", "a step"}};
+    report_energy all = {.sampled_ns = UNKNOWN};
+    for (size_t i = 0; i < report->energy.count; i++) {
+        const report_energy *energy = &report->energy.items[i];
+        all.joules += energy->joules;
+        all.mean_watts += energy->mean_watts;
+        all.joules_per_step += isnan(energy->joules_per_step) ? 0 : energy->joules_per_step;
+        if (i < page->top)
+            add_energy(&table, device_phrase(energy->device).text, energy);
+    }
+    all.joules_per_step = all.joules_per_step > 0 ? all.joules_per_step : NAN;
+    if (report->energy.count > 1)
+        add_energy(&table, words("all %zu", report->energy.count).text, &all);
+    table_print(page->out, "Energy (of the whole GPU, from its power readings)", &table,
+                report->energy.count + (report->energy.count > 1));
+}

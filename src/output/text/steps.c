@@ -1,0 +1,86 @@
+/* Steps: how long they take, the slow ones, and a slowdown. */
+#include "output/steps.h"
+#include "output/text/sections.h"
+#include <inttypes.h>
+
+static void print_totals(const text_page *page) {
+    const tape_report *report = page->report;
+    const report_steps *steps = &report->steps;
+    phrase line = counted(steps->count, "step", "steps");
+    if (steps->processes > 1)
+        add_words(&line, " in %s processes together", count_text(steps->processes).text);
+    if (timed_on_gpu(steps->source) && steps->process->missed_gpu)
+        add_words(&line, " seen while tracing");
+    if (steps->mean_ns != UNKNOWN)
+        add_words(&line, ": mean %s, p50 %s, p99 %s", duration_text(steps->mean_ns).text,
+                  duration_text(steps->p50_ns).text, duration_text(steps->p99_ns).text);
+    print_line(page->out, 2, "%s", line.text);
+    if (steps->kernel)
+        print_line(page->out, 2, "A step begins with %s.",
+                   fitted(steps->kernel->short_name, PAGE_COLUMNS).text);
+    if (steps->process && report->processes.count > 1)
+        print_line(page->out, 2, "They were followed in %s.", process_phrase(steps->process).text);
+}
+
+static void print_growth(const text_page *page, int indent, const step_growth *growth) {
+    phrase grown = growth_phrase(page->report, growth);
+    if (*grown.text)
+        print_line(page->out, indent, "%s", grown.text);
+}
+
+static bool grew_alike(const step_growth *one, const step_growth *other) {
+    size_t shared = 0;
+    for (size_t i = 0; i < one->part_count; i++)
+        for (size_t j = 0; j < other->part_count; j++)
+            shared += one->parts[i].kind == other->parts[j].kind &&
+                      one->parts[i].kernel == other->parts[j].kernel &&
+                      one->parts[i].path == other->parts[j].path;
+    return shared >= one->part_count && one->more_work == other->more_work;
+}
+
+/* The slowest two, and then those with another cause. */
+static bool is_worth_showing(const report_steps *steps, const slow_step *slow) {
+    for (const slow_step *slower = steps->examined; slow >= steps->examined + 2 && slower < slow;
+         slower++)
+        if (grew_alike(&slow->growth, &slower->growth))
+            return false;
+    return true;
+}
+
+static void print_slow_steps(const text_page *page) {
+    const report_steps *steps = &page->report->steps;
+    phrase line = counted(steps->slow_count, "slow step", "slow steps");
+    if (steps->slow_period)
+        add_words(&line, ", one in every %s,", count_text(steps->slow_period).text);
+    size_t shown = rows_shown(page, steps->examined_count);
+    print_line(page->out, 2, "%s took %s more than typical ones%s", line.text,
+               duration_text(steps->slow_excess_ns).text,
+               steps->slow_count > 2 ? ". Among them:" : ":");
+    for (const slow_step *slow = steps->examined; slow < steps->examined + shown; slow++) {
+        if (!is_worth_showing(steps, slow))
+            continue;
+        print_line(page->out, 4, "step %" PRId64 ": %s instead of %s (%s)", slow->step.number,
+                   duration_text(step_ns(&slow->step)).text, duration_text(slow->typical_ns).text,
+                   window_phrase(&slow->step).text);
+        print_growth(page, 6, &slow->growth);
+    }
+}
+
+void print_steps(const text_page *page) {
+    const report_steps *steps = &page->report->steps;
+    if (!steps->count)
+        return;
+    print_heading(page->out, words("Steps (%s)", step_source_phrase(page->report).text).text);
+    print_totals(page);
+    if (steps->warm_up_count)
+        print_line(page->out, 2, "Warm-up took %s (%s). After it a typical step takes %s.",
+                   duration_text(steps->warm_up_ns).text,
+                   counted(steps->warm_up_count, "step", "steps").text,
+                   duration_text(steps->typical_ns).text);
+    if (steps->slowdown.found) {
+        print_line(page->out, 2, "%s", slowdown_sentence(steps).text);
+        print_growth(page, 4, &steps->slowdown.growth);
+    }
+    if (steps->slow_count)
+        print_slow_steps(page);
+}

@@ -1,0 +1,94 @@
+#include "tape/summary/rows.h"
+
+#include "base/hash.h"
+
+enum { MAX_SHAPES = 8 };
+
+summary_row row_empty(row_key key) {
+    return (summary_row){.key = key, .spans = EMPTY_TALLY};
+}
+
+summary_row *rows_get(summary_rows *rows, row_key key) {
+    uint64_t hash = hash_bytes(&key, sizeof key);
+    for (uint64_t number; (number = map_get(&rows->by_hash, hash)); hash++)
+        if (!memcmp(&rows->all.items[number - 1]->key, &key, sizeof key))
+            return rows->all.items[number - 1];
+    summary_row *row = allocate(1, sizeof *row);
+    *row = row_empty(key);
+    row->arrival = (uint32_t)rows->all.count;
+    *LIST_PUSH(rows->all) = row;
+    map_put(&rows->by_hash, hash, rows->all.count);
+    return row;
+}
+
+void row_clear(summary_row *row) {
+    histogram_free(&row->durations);
+    if (row->extras)
+        LIST_FREE(row->extras->shapes);
+    free(row->extras);
+    *row = row_empty(row->key);
+}
+
+void rows_free(summary_rows *rows) {
+    LIST_EACH(row, rows->all) {
+        row_clear(*row);
+        free(*row);
+    }
+    LIST_FREE(rows->all);
+    map_free(&rows->by_hash);
+}
+
+row_extras *row_extras_of(summary_row *row) {
+    if (!row->extras)
+        row->extras = allocate(1, sizeof *row->extras);
+    return row->extras;
+}
+
+void row_merge(summary_row *into, const summary_row *from) {
+    tally_merge(&into->spans, &from->spans);
+    into->amount = capped_sum(into->amount, from->amount);
+    histogram_merge(&into->durations, &from->durations);
+    if (from->style)
+        into->style = from->style;
+    if (!from->extras)
+        return;
+    readings_merge(&row_extras_of(into)->numbers, &from->extras->numbers);
+    LIST_EACH(shape, from->extras->shapes)
+        row_vote(into, &shape->launch, shape->votes);
+}
+
+void row_vote(summary_row *row, const tape_kernel *launch, int64_t votes) {
+    shape_votes candidate = {*launch, votes};
+    tape_kernel *shape = &candidate.launch;
+    shape->thread = shape->stream = shape->path = shape->name = shape->in_graph = shape->stack = 0;
+    row_extras *extras = row_extras_of(row);
+    shape_votes *weakest = NULL;
+    for (size_t i = 0; i < extras->shapes.count; i++) {
+        shape_votes *known = &extras->shapes.items[i];
+        if (!memcmp(&known->launch, shape, sizeof *shape)) {
+            known->votes = capped_sum(known->votes, votes);
+            return;
+        }
+        if (!weakest || known->votes < weakest->votes)
+            weakest = known;
+    }
+    if (extras->shapes.count < MAX_SHAPES) {
+        *LIST_PUSH(extras->shapes) = candidate;
+        return;
+    }
+    int64_t cancelled = smaller(votes, weakest->votes);
+    for (size_t i = 0; i < extras->shapes.count; i++)
+        extras->shapes.items[i].votes -= cancelled;
+    candidate.votes -= cancelled;
+    if (candidate.votes)
+        *weakest = candidate;
+}
+
+const tape_kernel *row_usual_launch(const summary_row *row) {
+    const shape_votes *best = NULL;
+    if (row->extras)
+        LIST_EACH(shape, row->extras->shapes)
+            if (!best || shape->votes > best->votes)
+                best = shape;
+    return best ? &best->launch : NULL;
+}

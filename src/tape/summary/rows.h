@@ -1,0 +1,82 @@
+/* The rows of a summary. A row is a process and a name: threads, streams and sizes make no rows. */
+#pragma once
+#include "base/memory.h"
+#include "tape/kinds.h"
+#include "tape/summary/histogram.h"
+#include "tape/summary/tally.h"
+
+/* With what tells its rows apart besides the process. Stored by position: add only at the end. */
+typedef enum {
+    ROW_KERNEL,   /* name; the amount ran in graphs */
+    ROW_UNTIMED,  /* name, variant: among the last launches */
+    ROW_WORK,     /* device, path: kernels, copies and memsets once more, by their scope */
+    ROW_COPY,     /* variant: direction, index: pageable; the amount is bytes */
+    ROW_MEMSET,   /* the amount is bytes */
+    ROW_SYNC,     /* name */
+    ROW_SCOPE,    /* path, variant: unfinished, index: not 0 if overlapping */
+    ROW_MARK,     /* path */
+    ROW_COUNTER,  /* name */
+    ROW_STEP,     /* spans from one step's end to the next; the amount is steps */
+    ROW_METRIC,   /* device, name: host, variant: metric, index */
+    ROW_THROTTLE, /* device, variant: the bits read */
+    ROW_LOSS,     /* name, cause; the amount is events */
+    ROW_MISUSE,   /* name; the amount is times */
+    ROW_NOTE,     /* name */
+    ROW_GAP,      /* variant: reason, index: its kernels were not counted; the amount is kernels */
+    ROW_COST,     /* variant: part; the amount is nanoseconds */
+    ROW_OMITTED,  /* variant: kind, device and index: stream. Events beyond those that are kept */
+    ROW_SAMPLES,  /* of no process. name, path: region, variant: binary, index: offset, cause */
+    ROW_ALLOCATION, /* device, variant: memory, index: state; the amount is bytes */
+    ROW_MEASURE,    /* of no process. name, cause: what, variant: binary, index: offset */
+    ROW_TABLE_COUNT,
+} row_table;
+
+/* The one exception: the states of a pipeline have up to this many rows, by thread. */
+enum { ROW_WORKERS = 1024 };
+
+/* The name of the rows that were merged to fit a size cap. */
+#define ROW_OTHERS "(others)"
+
+typedef struct {
+    uint32_t table;
+    tape_ref process, device, path, name, cause;
+    int64_t variant, index;
+} row_key;
+
+typedef struct {
+    tape_kernel launch; /* its refs are none */
+    int64_t votes;
+} shape_votes;
+
+typedef struct {
+    readings numbers;
+    LIST(shape_votes) shapes;
+} row_extras;
+
+typedef struct {
+    row_key key;
+    tally spans;
+    int64_t amount;
+    histogram durations; /* of finished scopes and of steps */
+    row_extras *extras;  /* NULL for most rows */
+    tape_ref style;
+    uint32_t arrival; /* how many rows were there before it */
+} summary_row;
+
+typedef struct {
+    LIST(summary_row *) all; /* in order of arrival */
+    map by_hash;
+} summary_rows;
+
+/* Finds or makes the row. Rows never move. */
+summary_row *rows_get(summary_rows *rows, row_key key);
+void rows_free(summary_rows *rows);
+
+summary_row row_empty(row_key key);
+row_extras *row_extras_of(summary_row *row);
+void row_merge(summary_row *into, const summary_row *from);
+void row_clear(summary_row *row);
+
+/* Finds the usual launch among any number of shapes, remembering only a few (Misra-Gries). */
+void row_vote(summary_row *row, const tape_kernel *launch, int64_t votes);
+const tape_kernel *row_usual_launch(const summary_row *row); /* NULL: unknown */

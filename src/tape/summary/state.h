@@ -1,0 +1,100 @@
+/* What the files of the summary share. */
+#pragma once
+#include "tape/summary.h"
+
+/* tape_import that copies each entry only once. */
+typedef struct {
+    const tape_dict *source;
+    tape_dict *target;
+    LIST(tape_ref) copied; /* by the source's ref */
+} ref_copier;
+
+tape_ref import_ref(ref_copier *from, int64_t ref);
+
+/* Where the events of one site go. They are tallied here, and reach the rows only when the
+ * dictionary changes, so that an event touches little memory. */
+typedef struct {
+    tally spans;
+    busy_time *busy;
+    busy_pieces *lane;
+    histogram *durations;
+    summary_row *row;
+    uint8_t payload; /* tape_payload: how to read the value as a number */
+    bool resolved;
+    bool plain;     /* the members above are all that its events need */
+    uint32_t shape; /* its number among the shapes, from 1 */
+    summary_row *work_row;
+    int64_t amount_each;
+} summary_site;
+
+typedef struct {
+    uint64_t thread;
+    int64_t at;
+} last_step;
+
+struct tape_summary {
+    summary_content content;
+    int64_t shift, from, to;
+    tally period; /* only first and last: of what is in no row */
+    map device_by_uuid;
+    size_t detailed_rows;
+    bool hasty, finished, is_last_try, took_totals;
+    tape_origin origin; /* of the events being added */
+
+    /* About the dictionary of the events being added. */
+    ref_copier input;
+    LIST(summary_site) sites;
+    LIST(tape_kernel) shapes;
+    map lane_by_queue;
+
+    /* Kept events have their own dictionary, which is rebuilt so that dropped ones leave nothing.
+     */
+    tape_dict *kept_dict;
+    LIST(tape_event) kept;
+    size_t kept_after_pruning;
+
+    last_step last_steps[256];
+
+    tape_dict *exported_dict;
+    LIST(tape_event) exported;
+};
+
+summary_device *summary_device_of(tape_summary *summary, tape_ref device);
+void summary_settle(tape_summary *summary);
+
+static inline int64_t summary_shifted(const tape_summary *summary, int64_t time) {
+    return larger(capped_sum(time, summary->shift), 0);
+}
+
+/* sites.c */
+summary_site site_resolve(tape_summary *summary, ref_copier *from, tape_ref ref);
+void site_settle(tape_summary *summary, summary_site *site);
+
+static inline void site_count(summary_site *site, int64_t start, int64_t end, int64_t value) {
+    tally_add(&site->spans, start, end);
+    if (site->busy) {
+        busy_add(site->busy, site->lane, start, end);
+        return;
+    }
+    if (site->durations)
+        histogram_add(site->durations, end - start);
+    if (site->payload)
+        readings_add(&site->row->extras->numbers,
+                     site->payload == TAPE_PAYLOAD_DOUBLE ? double_from_bits(value)
+                     : site->payload == TAPE_PAYLOAD_UINT ? (double)(uint64_t)value
+                                                          : (double)value,
+                     start);
+}
+
+/* rare.c: counts a shifted event of any site that has a row, in or out of the frame. */
+void summary_count(tape_summary *summary, ref_copier *from, summary_site *site, tape_event event);
+
+/* kept.c */
+bool kept_wants(const tape_dict *dict, tape_ref site);
+void kept_add(tape_summary *summary, const tape_dict *dict, tape_event event);
+void kept_prune(tape_summary *summary, size_t max_events);
+void kept_finish(tape_summary *summary);
+
+/* import.c: takes an event of tape_summary_events; false if it is of another kind. */
+bool summary_import(tape_summary *summary, tape_event event);
+void summary_note_covered(tape_summary *summary, const tape_batch *covered);
