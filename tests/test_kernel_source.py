@@ -252,6 +252,20 @@ def test_a_copied_tape_shows_lines_but_reads_only_what_it_is_told_to(own, built,
     assert "not a folder" in gputape("report", tape, "--source", built, status=2).stderr
 
 
+def test_joining_a_shared_tape_does_not_make_it_trusted(built, tape, tmp_path):
+    def rank(number, into):
+        hot = ("inlined", offset_of(built, "inlined", "FFMA"), "wait", 9)
+        env = giving(into, hot, RANK=str(number), WORLD_SIZE="3")
+        recorded(into, f"init; module {built}; kernel inlined 1; sync", "--pc-sampling", env=env)
+
+    ranked = {"RANK": "0", "WORLD_SIZE": "3"}
+    recorded(tape, "init; kernel other 1; sync", env=ranked)
+    theirs = shutil.copytree(tape, tmp_path / "theirs", ignore=shutil.ignore_patterns("origin"))
+    for joined, expected in (tape, ("found", True)), (theirs, ("not_trusted", False)):
+        rank(1, joined)
+        assert source_of(joined) == expected
+
+
 @pytest.mark.parametrize("path", ["../../out/m.cuh", "lib/secrets.key", "lib/special.cuh"])
 def test_a_forged_path_reaches_no_other_file(built, tape, tmp_path, path):
     inside = tmp_path / "in/side"

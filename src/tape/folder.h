@@ -5,6 +5,7 @@
 #include <stdint.h>
 
 #define FORMAT_FILE "format"
+#define JOB_FILE "job" /* in a tape that ranks share */
 
 /* Makes a new tape, for its owner only. Refuses anything at `path` but an empty folder. */
 bool tape_create(const char *path, failure *why);

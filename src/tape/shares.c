@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/kernel_file.h"
 #include "tape/folder.h"
+#include "tape/origin.h"
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
@@ -10,7 +11,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#define JOB_FILE "job"
 #define SHARES_FOLDER "shares"
 #define PATIENCE (20 * SECOND) /* for the rank that makes the tape to name its job */
 #define OTHER_PATH "choose another path, or remove it"
@@ -48,10 +48,17 @@ static bool await_job(const char *path, char *job, size_t size) {
     }
 }
 
+static bool open_to_others(const char *path, const char *job, failure *why) {
+    int folder = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    origin_stamp(folder);
+    file_close(folder);
+    return write_new_line(path, JOB_FILE, job) || fail(why, "cannot write to %s: %m", path);
+}
+
 static bool make_or_join(const char *path, const char *job, bool *made, failure *why) {
     *made = tape_create(path, why);
     if (*made)
-        return write_new_line(path, JOB_FILE, job) || fail(why, "cannot write to %s: %m", path);
+        return open_to_others(path, job, why);
     char owner[512];
     return await_job(path, owner, sizeof owner) &&
            (strcmp(owner, job) == 0 ||
