@@ -35,6 +35,7 @@ if(SKBUILD)
     message(FATAL_ERROR "NVIDIA's headers could not be had: install the CUDA 13 toolkit, let pip "
                         "reach PyPI, or build without GPU support: -Ccmake.define.GPUTAPE_CUDA=OFF")
   endif()
+  include(CarriedLibraries.cmake)
   install(TARGETS gputape_python DESTINATION .)
   install(PROGRAMS $<TARGET_FILE:gputape_launcher> DESTINATION ${SKBUILD_SCRIPTS_DIR} RENAME gputape)
 endif()

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import signal
 import subprocess
@@ -9,6 +10,7 @@ import sys
 import zipfile
 
 import pytest
+from standin_cuda.driving import ENV, FOLDER, JOB
 from support import BUILD, ROOT
 
 pytestmark = pytest.mark.install
@@ -113,6 +115,22 @@ def test_the_wheel_serves_python_and_c(wheel, tmp_path):
     )
     package = call(commands / "python", "-c", "import gputape; print(*gputape.__path__)").stdout
     check_c_jobs(tmp_path / package.strip(), commands / "gputape", tmp_path)
+
+
+def test_the_wheel_brings_the_libraries_of_servers_and_stacks(wheel, tmp_path):
+    program = environment_with(wheel, tmp_path / "env") / "gputape"
+    env = ENV | {"LD_DEBUG": "libs", "LD_DEBUG_OUTPUT": str(tmp_path / "loaded")}
+    script = f"init; call {FOLDER / 'libstandin_launcher.so'} two_ways; sync"
+    call(program, "run", "-o", tmp_path / "t", "--stacks", "native", "--", JOB, script, env=env)
+    assert "two_ways" in call(program, "report", tmp_path / "t", "--kernel", "k").stdout
+    call(program, "monitor", "--duration", "10ms", "--listen", "0", env=env, cwd=tmp_path)
+    log = "".join(file.read_text() for file in tmp_path.glob("loaded.*"))
+    assert set(re.findall(r"calling init: \S*/carried/(\w+)", log)) == {
+        "libmicrohttpd",
+        "libdw",
+        "libelf",
+        "libunwind",
+    }
 
 
 def test_the_wheels_command_changes_nothing_that_the_job_inherits(wheel, tmp_path):
