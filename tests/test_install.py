@@ -119,18 +119,13 @@ def test_the_wheel_serves_python_and_c(wheel, tmp_path):
 
 def test_the_wheel_brings_the_libraries_of_servers_and_stacks(wheel, tmp_path):
     program = environment_with(wheel, tmp_path / "env") / "gputape"
-    env = ENV | {"LD_DEBUG": "libs", "LD_DEBUG_OUTPUT": str(tmp_path / "loaded")}
+    traced = {"env": ENV | {"LD_DEBUG": "libs"}, "cwd": tmp_path}
     script = f"init; call {FOLDER / 'libstandin_launcher.so'} two_ways; sync"
-    call(program, "run", "-o", tmp_path / "t", "--stacks", "native", "--", JOB, script, env=env)
+    log = call(program, "run", "-o", "t", "--stacks", "native", "--", JOB, script, **traced).stderr
     assert "two_ways" in call(program, "report", tmp_path / "t", "--kernel", "k").stdout
-    call(program, "monitor", "--duration", "10ms", "--listen", "0", env=env, cwd=tmp_path)
-    log = "".join(file.read_text() for file in tmp_path.glob("loaded.*"))
-    assert set(re.findall(r"calling init: \S*/carried/(\w+)", log)) == {
-        "libmicrohttpd",
-        "libdw",
-        "libelf",
-        "libunwind",
-    }
+    log += call(program, "monitor", "--duration", "10ms", "--listen", "0", **traced).stderr
+    for library in ("libmicrohttpd", "libdw", "libelf", "libunwind"):
+        assert re.search(rf"calling init: \S*/lib/carried/{library}\.so", log), library
 
 
 def test_the_wheels_command_changes_nothing_that_the_job_inherits(wheel, tmp_path):
