@@ -1,6 +1,7 @@
 """What gputape exports, it imports again."""
 
 import pytest
+from sql_support import make_every_kind, make_ranks
 from support import ROOT, gputape, report
 from traces import call, events_of, imported, launched, op, step, work, write
 
@@ -13,13 +14,16 @@ def again(folder, tape, form, name):
 
 
 def totals(found, section, *keys):
-    return sorted(tuple(row[key] for key in keys) for row in found[section])
+    return sorted((tuple(row[key] for key in keys) for row in found[section]), key=str)
 
 
 @pytest.mark.parametrize("tape", TAPES, ids=lambda tape: tape.stem)
 def test_a_recording_through_chrome_json(tmp_path, tape):
     before, after = report(tape), report(again(tmp_path, tape, "chrome", "out.json.gz"))
     for section, *keys in [
+        ("processes", "host", "pid", "rank", "command"),
+        ("metrics", "name", "host", "device", "pid", "index", "samples", "min", "mean", "max"),
+        ("counters", "name"),
         ("devices", "uuid", "model", "busy_ns", "span_ns"),
         ("kernels", "name", "short_name", "count", "total_ns"),
         ("transfers", "direction", "count", "total_ns", "bytes"),
@@ -29,6 +33,29 @@ def test_a_recording_through_chrome_json(tmp_path, tape):
     # Work whose launch came before the tape's start has lost it, and is in no step.
     assert after["steps"]["p50_ns"] == pytest.approx(before["steps"]["p50_ns"], rel=0.01)
     assert [row["idle_ns"] for row in after["idle"]] == [row["idle_ns"] for row in before["idle"]]
+
+
+@pytest.mark.parametrize("name", ["all.json", "ranks/"])
+def test_ranks_of_several_hosts_through_chrome_json(tmp_path, name):
+    before = make_ranks(tmp_path / "before", steps=3)
+    gputape("export", before, "--format", "chrome", "-o", f"{tmp_path}/{name}")
+    after, _ = imported(tmp_path, tmp_path / name)
+    keys = ("host", "pid", "rank", "command")
+    assert totals(report(after), "processes", *keys) == totals(report(before), "processes", *keys)
+    columns = ("host", "rank", "device", "name", "duration_ns")
+    assert sorted(events_of(after, "kernel", *columns)) == sorted(
+        events_of(before, "kernel", *columns)
+    )
+
+
+def test_what_a_recording_lacks_is_still_said_after_chrome_json(tmp_path):
+    before = make_every_kind(tmp_path / "before", "a: b", "c")
+    after = again(tmp_path, before, "chrome", "out.json")
+    columns = ("name", "start_ns", "duration_ns", "value", "cause", "pid", "host", "device")
+    for kind in "loss", "gap", "metric", "counter":
+        assert events_of(after, kind, *columns) == events_of(before, kind, *columns) != []
+    assert {"a: b", "c"} <= set(report(after)["notes"])
+    assert report(after)["loss"]["dropped_events"] == 24
 
 
 def test_scopes_steps_and_waits_through_chrome_json(tmp_path):

@@ -50,11 +50,6 @@ const char *range_type_name(tape_range_type type) {
     return names[type];
 }
 
-const char *gap_reason_name(int64_t reason) {
-    static const char *const names[] = {"budget", "paused", "profiler", "recorder"};
-    return names[reason];
-}
-
 const char *throttle_name(int reason) {
     static const char *const names[] = {"power", "thermal", "hardware", "clock_setting",
                                         "sync_boost"};

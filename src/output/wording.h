@@ -13,7 +13,6 @@ const char *direction_name(tape_direction direction);
 const char *launch_state_name(int64_t state);
 const char *end_name(tape_end end);
 const char *range_type_name(tape_range_type type);
-const char *gap_reason_name(int64_t reason);
 const char *throttle_name(int reason);
 const char *idle_cause_name(idle_cause cause);
 phrase spaced(const char *identifier);

@@ -255,6 +255,10 @@ typedef enum {
     TAPE_GAP_PROFILER, /* another profiler had CUPTI */
     TAPE_GAP_RECORDER, /* no process: the recorder was dead or stalled, so metrics are missing */
 } tape_gap_reason;
+static inline const char *gap_reason_name(int64_t reason) {
+    static const char *const names[] = {"budget", "paused", "profiler", "recorder"};
+    return names[reason];
+}
 typedef enum {
     TAPE_COST_JOB,      /* added to the job's own threads: an estimate */
     TAPE_COST_PROBE,    /* CPU time of the probe's background thread */

@@ -7,15 +7,10 @@
 
 enum { MAX_DEVICES = 1024 };
 
-static tape_ref text_or_none(chrome_trace *trace, const chrome_object *object,
-                             chrome_member which) {
-    return *member_or_empty(object, which) ? tape_put_text(trace->dict, member(object, which)) : 0;
-}
-
 /* Kineto leaves out the shared memory that the driver reserves: 1 KiB a block from Ampere on. */
 static tape_device device_fields(chrome_trace *trace, const chrome_object *device) {
-    tape_device fields = {text_or_none(trace, device, CHROME_UUID),
-                          .model = text_or_none(trace, device, CHROME_MODEL)};
+    tape_device fields = {trace_text_or_none(trace, device, CHROME_UUID),
+                          .model = trace_text_or_none(trace, device, CHROME_MODEL)};
     if (integer_or(member(device, CHROME_WARP), 0) != 32 ||
         strstr(member_or_empty(device, CHROME_MODEL), "AMD"))
         return fields;
@@ -41,15 +36,22 @@ static void take_header(void *context, const chrome_object *header) {
     trace->base_time = MAX(integer_or(member(header, CHROME_BASE_TIME), 0), 0);
     trace->rank = MAX(integer_or(member(header, CHROME_RANK), -1), -1);
     trace->world_size = MAX(integer_or(member(header, CHROME_WORLD_SIZE), 0), 0);
-    trace->host = text_or_none(trace, header, CHROME_HOST);
+    trace->host = trace_text_or_none(trace, header, CHROME_HOST);
+}
+
+static void write_ranks(chrome_trace *trace) {
+    LIST_EACH(process, trace->processes) {
+        if (!process->ref || tape_get_process(trace->dict, process->ref)->rank < 0)
+            continue;
+        tape_ref rank = tape_put_rank(trace->dict, (tape_rank){process->ref, trace->world_size, 0});
+        intake_add(trace->intake, (tape_event){trace->first, trace->first, 0, rank});
+    }
 }
 
 static void write_events(chrome_trace *trace) {
     import_intake *intake = trace->intake;
     tape_ref process = trace->processes.items[trace->main_process].ref;
-    tape_ref rank = tape_put_rank(trace->dict, (tape_rank){process, trace->world_size, 0});
-    if (trace->rank >= 0)
-        intake_add(intake, (tape_event){trace->first, trace->first, 0, rank});
+    write_ranks(trace);
     trace_sort_by_end(&trace->items);
     LIST_EACH(item, trace->items)
         if (item->role == ROLE_DONE)
@@ -85,6 +87,7 @@ static void trace_free(chrome_trace *trace) {
     LIST_FREE(trace->queues);
     LIST_FREE(trace->devices);
     map_free(&trace->process_by_id);
+    map_free(&trace->process_by_owner);
     map_free(&trace->lane_by_id);
     map_free(&trace->queue_by_id);
     map_free(&trace->size_by_correlation);

@@ -67,6 +67,10 @@ static void take_metadata(chrome_trace *trace, const chrome_object *event, uint3
     if (!label || strcmp(name, "process_name") != 0)
         return;
     process->name = tape_put_text(trace->dict, label);
+    if (trace->from_gputape) {
+        trace_note_owner(trace, event, trace->lanes.items[lane].process);
+        return;
+    }
     const char *device = strstr(label, "/device:GPU:");
     if (device)
         process->device = strtol(after(device, "/device:GPU:"), NULL, 10) & INT32_MAX;
@@ -98,7 +102,8 @@ static void take_timed(chrome_trace *trace, const chrome_object *event, char pha
     case 'X':
         if (parse_decimal(member(event, CHROME_DURATION), 3, &duration) && duration >= 0) {
             item.end += duration;
-            trace_take_complete(trace, event, item);
+            if (!trace_take_exported(trace, event, item))
+                trace_take_complete(trace, event, item);
         } else {
             intake_skip(trace->intake, 1, "events without a valid duration");
         }
@@ -114,10 +119,12 @@ static void take_timed(chrome_trace *trace, const chrome_object *event, char pha
         take_async(trace, event, item, phase == 'b' || phase == 'S');
         break;
     case 'C':
-        take_counter(trace, event, item);
+        if (!trace_take_exported(trace, event, item))
+            take_counter(trace, event, item);
         break;
     default:
-        take_instant(trace, event, item);
+        if (!trace_take_exported(trace, event, item))
+            take_instant(trace, event, item);
     }
 }
 

@@ -87,6 +87,8 @@ static void join_on_host(joiner *self, trace_item *item) {
             item,
             tape_put_mark(dict, (tape_mark){trace_thread_ref(self->trace, item->lane), path, 0}),
             0);
+    } else if (item->role == ROLE_EXPORTED) {
+        joiner_join_exported(self, item);
     } else if (item->role == ROLE_COUNTER) {
         finish_item(item,
                     tape_put_counter(dict, (tape_counter){process_of_item(self, item), item->site}),

@@ -46,3 +46,6 @@ void joiner_finish_call(joiner *self, const host_call *call);
 
 /* collectives.c */
 void joiner_add_collectives(joiner *self);
+
+/* exported.c */
+void joiner_join_exported(joiner *self, trace_item *item);

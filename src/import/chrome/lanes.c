@@ -67,7 +67,7 @@ tape_ref trace_thread_ref(chrome_trace *trace, uint32_t lane) {
     return self->ref;
 }
 
-static tape_ref device_ref(chrome_trace *trace, int64_t index) {
+tape_ref trace_device_ref(chrome_trace *trace, int64_t index) {
     tape_device known = {0};
     LIST_EACH(device, trace->devices)
         if (device->index == index)
@@ -88,14 +88,25 @@ tape_ref trace_stream_ref(chrome_trace *trace, uint32_t queue, tape_ref process)
     int64_t stream = self->stream != NO_NUMBER ? self->stream : number_of(lane->id, self->lane);
     /* A wait for the whole device has this number, and a recording's has -1. */
     stream = stream == UINT32_MAX ? -1 : stream;
-    return self->ref = tape_put_stream(trace->dict,
-                                       (tape_stream){process, device_ref(trace, device), stream});
+    return self->ref = tape_put_stream(
+               trace->dict, (tape_stream){process, trace_device_ref(trace, device), stream});
+}
+
+/* Other tools draw GPU work under a pid that is no process. */
+static void count_item(chrome_trace *trace, const trace_item *item) {
+    bool is_work = item->role == ROLE_WORK;
+    uint32_t lane = is_work ? trace->queues.items[item->lane].lane : item->lane;
+    trace_process *drawn_in = &trace->processes.items[trace->lanes.items[lane].process];
+    if (drawn_in->exported.owner)
+        trace->processes.items[drawn_in->exported.owner - 1].event_count++;
+    else if (!drawn_in->exported.known && !is_work)
+        drawn_in->event_count++;
 }
 
 static void measure_processes(chrome_trace *trace) {
     LIST_EACH(item, trace->items)
-        if (item->role != ROLE_WORK && item->role != ROLE_DROPPED)
-            trace->processes.items[trace->lanes.items[item->lane].process].event_count++;
+        if (item->role != ROLE_DROPPED)
+            count_item(trace, item);
     LIST_EACH(process, trace->processes)
         if (process->event_count > trace->processes.items[trace->main_process].event_count)
             trace->main_process = (uint32_t)(process - trace->processes.items);
@@ -119,6 +130,12 @@ static bool name_process(chrome_trace *trace, uint32_t place, failure *why) {
         .first = trace->first,
         .last = trace->last,
         .cut_off = trace->cut_off};
+    if (process->exported.owner) {
+        traced.host = text_or_null(trace, process->exported.host);
+        traced.command = text_or_null(trace, process->exported.command);
+        traced.pid = process->exported.pid;
+        traced.rank = process->exported.rank;
+    }
     return (process->ref = intake_process(trace->intake, traced, why));
 }
 
@@ -128,5 +145,8 @@ bool trace_name_processes(chrome_trace *trace, failure *why) {
     for (uint32_t i = 0; named && i < trace->processes.count; i++)
         if (trace->processes.items[i].event_count && i != trace->main_process)
             named = name_process(trace, i, why);
+    LIST_EACH(process, trace->processes)
+        if (process->exported.owner && !process->ref)
+            process->ref = trace->processes.items[process->exported.owner - 1].ref;
     return named;
 }

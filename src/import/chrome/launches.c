@@ -21,7 +21,11 @@ void joiner_note_call(joiner *self, const trace_item *item, tape_ref path) {
 
 work_origin joiner_origin(joiner *self, int64_t correlation, uint32_t queue) {
     chrome_trace *trace = self->trace;
-    work_origin origin = {.process = trace->processes.items[trace->main_process].ref};
+    const trace_process *drawn_in =
+        &trace->processes.items[trace->lanes.items[trace->queues.items[queue].lane].process];
+    work_origin origin = {.process = drawn_in->exported.owner
+                                         ? drawn_in->ref
+                                         : trace->processes.items[trace->main_process].ref};
     host_call *call = call_with(self, correlation);
     if (call && !call->ambiguous) {
         const trace_item *item = &trace->items.items[call->item];

@@ -31,6 +31,9 @@
     MEMBER(GROUP_RANKS, ARGS, "Process Group Ranks") \
     MEMBER(MEMORY_DEVICE, ARGS, "Device Id") MEMBER(ALLOCATED, ARGS, "Total Allocated") \
     MEMBER(RESERVED, ARGS, "Total Reserved") \
+    MEMBER(OWNER, ARGS, "owner") MEMBER(OWNER_HOST, ARGS, "owner host") \
+    MEMBER(OWNER_PID, ARGS, "owner pid") MEMBER(OWNER_RANK, ARGS, "owner rank") \
+    MEMBER(OWNER_COMMAND, ARGS, "owner command") MEMBER(CAUSE, ARGS, "cause") \
     MEMBER(BASE_TIME, TOP, "baseTimeNanoseconds") MEMBER(HOST, TOP, "host_name") \
     MEMBER(RANK, DISTRIBUTED, "rank") MEMBER(WORLD_SIZE, DISTRIBUTED, "world_size") \
     MEMBER(INDEX, DEVICE, "id") MEMBER(MODEL, DEVICE, "name") MEMBER(UUID, DEVICE, "uuid") \

@@ -19,6 +19,7 @@ typedef enum {
     ROLE_MARK,     /* site: a text */
     ROLE_STEP_END, /* value: its number */
     ROLE_COUNTER,  /* site: a text; value: the bits of a double */
+    ROLE_EXPORTED, /* site: a metric, note, loss or gap without a place */
     ROLE_DONE,     /* the first three fields and the site are a tape's */
     ROLE_DROPPED,
 } item_role;
@@ -37,9 +38,18 @@ typedef struct {
     tape_ref text;
 } lane_id;
 
+/* gputape's export gives a process several pids, and also gives pids to hosts and GPUs. */
+typedef struct {
+    bool known;
+    uint32_t owner; /* the place of the process's first pid, plus 1; 0: these are no process's */
+    tape_ref host, command;
+    int64_t pid, rank, device;
+} exported_rows;
+
 typedef struct {
     lane_id id;
     tape_ref name, ref;
+    exported_rows exported;
     int64_t event_count;
     int64_t device; /* NO_NUMBER unless its lanes show a GPU */
 } trace_process;
@@ -94,7 +104,7 @@ typedef struct {
     LIST(trace_lane) lanes;
     LIST(trace_queue) queues;
     LIST(trace_device) devices;
-    map process_by_id, lane_by_id, queue_by_id;
+    map process_by_id, process_by_owner, lane_by_id, queue_by_id;
     map size_by_correlation;  /* ROCm gives the size of a copy with its call */
     map queue_by_correlation; /* what a synchronisation waited for, plus 1 */
     uint32_t main_process;
@@ -112,6 +122,11 @@ static inline void trace_add(chrome_trace *trace, trace_item item, item_role rol
     *LIST_PUSH(trace->items) = item;
 }
 
+static inline tape_ref trace_text_or_none(chrome_trace *trace, const chrome_object *object,
+                                          chrome_member which) {
+    return *member_or_empty(object, which) ? tape_put_text(trace->dict, member(object, which)) : 0;
+}
+
 /* What follows the prefix; NULL if the text does not begin with it. */
 static inline const char *after(const char *text, const char *prefix) {
     return strncmp(text, prefix, strlen(prefix)) ? NULL : text + strlen(prefix);
@@ -125,6 +140,7 @@ trace_clock trace_place_all(chrome_trace *trace);
 uint32_t trace_lane_of(chrome_trace *trace, const chrome_object *event);
 uint32_t trace_queue_of(chrome_trace *trace, const chrome_object *event);
 tape_ref trace_thread_ref(chrome_trace *trace, uint32_t lane);
+tape_ref trace_device_ref(chrome_trace *trace, int64_t index);
 tape_ref trace_stream_ref(chrome_trace *trace, uint32_t queue, tape_ref process);
 bool trace_name_processes(chrome_trace *trace, failure *why);
 
@@ -137,6 +153,10 @@ trace_item trace_as_scope(chrome_trace *trace, const chrome_object *event, trace
 
 /* work.c: the site of a kernel, a copy or a memset. Its path is a text, if it has one. */
 tape_ref trace_work_site(chrome_trace *trace, const chrome_object *event, tape_kind kind);
+
+/* exported.c: the second is false for an event that any trace may have. */
+void trace_note_owner(chrome_trace *trace, const chrome_object *event, uint32_t place);
+bool trace_take_exported(chrome_trace *trace, const chrome_object *event, trace_item item);
 
 /* collectives.c */
 void trace_note_collective(chrome_trace *trace, const chrome_object *event,

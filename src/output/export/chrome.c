@@ -92,10 +92,11 @@ static void put_heading(byte_list *out, const tape_report *report, trace_file fi
 static void put_devices(chrome_writer *self, byte_list *out) {
     map listed = {0};
     put_raw(out, "\n],\n\"deviceProperties\":[");
-    LIST_EACH(group, self->line.layout.groups) {
-        if ((*group)->type != GROUP_PROCESS_GPU || !(*group)->device)
+    LIST_EACH(track, self->line.layout.tracks) {
+        tape_ref shown = (*track)->device ? (*track)->device : (*track)->group->device;
+        if (!shown)
             continue;
-        named_device device = names_of_device(self->job->names, (*group)->device);
+        named_device device = names_of_device(self->job->names, shown);
         if (map_get(&listed, (uint64_t)device.number))
             continue;
         put_raw(out, listed.count ? ",{\"id\":" : "{\"id\":");

@@ -5,8 +5,8 @@
 /* As an imported torch.profiler trace has it. Analysers insist on a number after it. */
 #define STEP_SCOPE "ProfilerStep"
 
-static void put_name_event(byte_list *out, const char *what, int64_t pid, int64_t tid,
-                           const char *name) {
+static void open_name_event(byte_list *out, const char *what, int64_t pid, int64_t tid,
+                            const char *name) {
     put_raw(out, ",\n{\"ph\":\"M\",\"ts\":0,\"name\":");
     put_json_text(out, what);
     put_json_key(out, "pid");
@@ -15,17 +15,6 @@ static void put_name_event(byte_list *out, const char *what, int64_t pid, int64_
     put_integer(out, tid);
     put_raw(out, ",\"args\":{\"name\":");
     put_json_text(out, name);
-    put_raw(out, "}}");
-}
-
-void put_chrome_group(chrome_events *self, const track_group *group) {
-    put_name_event(self->out, "process_name", group->pid, 0, group->name);
-}
-
-void put_chrome_row(chrome_events *self, const track_row *row) {
-    if (row->track->type != TRACK_COUNTER)
-        put_name_event(self->out, "thread_name", row->track->group->pid, row->tid,
-                       row->track->name);
 }
 
 static void put_argument_key(byte_list *out, const char *key) {
@@ -39,6 +28,43 @@ static void put_argument(byte_list *out, const char *key, export_cell cell) {
         put_argument_key(out, key);
         put_json(out, cell);
     }
+}
+
+static void put_number_argument(byte_list *out, const char *key, int64_t number) {
+    if (number >= 0)
+        put_argument(out, key, (export_cell){CELL_INT, .number = number});
+}
+
+static void put_text_argument(chrome_events *self, const char *key, int64_t text) {
+    if (text)
+        put_argument(self->out, key,
+                     (export_cell){CELL_TEXT,
+                                   .text = names_valid(
+                                       self->names, tape_get_text(names_dict(self->names), text))});
+}
+
+/* The owner tells `gputape import` which groups are one process, and which are none. */
+void put_chrome_group(chrome_events *self, const track_group *group) {
+    const tape_process *process = tape_get_process(names_dict(self->names), group->process);
+    open_name_event(self->out, "process_name", group->pid, 0, group->name);
+    put_number_argument(self->out, "owner", group->process);
+    put_text_argument(self, "owner host", group->process ? process->host : group->host);
+    if (group->process) {
+        put_text_argument(self, "owner command", process->command);
+        put_number_argument(self->out, "owner pid", process->pid);
+        put_number_argument(self->out, "owner rank", process->rank);
+    } else if (group->device) {
+        put_number_argument(self->out, "device",
+                            names_of_device(self->names, group->device).number);
+    }
+    put_raw(self->out, "}}");
+}
+
+void put_chrome_row(chrome_events *self, const track_row *row) {
+    if (row->track->type == TRACK_COUNTER)
+        return;
+    open_name_event(self->out, "thread_name", row->track->group->pid, row->tid, row->track->name);
+    put_raw(self->out, "}}");
 }
 
 static void put_extent(byte_list *out, const char *key, const export_cell *cells) {
@@ -55,9 +81,7 @@ static void put_extent(byte_list *out, const char *key, const export_cell *cells
 static void put_work_arguments(chrome_events *self, const site_row *row, byte_list *out) {
     const export_cell *cells = row->cells;
     if (row->device)
-        put_argument(
-            out, "device",
-            (export_cell){CELL_INT, .number = names_of_device(self->names, row->device).number});
+        put_number_argument(out, "device", names_of_device(self->names, row->device).number);
     put_argument(out, "stream", cells[COLUMN_STREAM]);
     put_extent(out, "grid", &cells[COLUMN_GRID_X]);
     put_extent(out, "block", &cells[COLUMN_BLOCK_X]);
@@ -116,7 +140,8 @@ static void put_site(void *context, const site_row *row, byte_list *out) {
     const char *name = name_of(self, row);
     if (row->kind == TAPE_COUNTER || row->kind == TAPE_METRIC) {
         const timeline_track *track = self->line->sites.items[row->site].track;
-        put_raw(out, ",\n{\"name\":");
+        put_raw(out,
+                row->kind == TAPE_METRIC ? ",\n{\"cat\":\"metric\",\"name\":" : ",\n{\"name\":");
         put_json_text(out, track->name);
         put_raw(out, ",\"args\":{");
         put_argument_key(out, track->unit ? track->unit : "value");

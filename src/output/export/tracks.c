@@ -66,22 +66,22 @@ static phrase device_title(export_names *names, tape_ref ref) {
     return title;
 }
 
-static phrase group_title(track_layout *layout, const track_group *group, int64_t host) {
+static phrase group_title(track_layout *layout, const track_group *group) {
     const tape_dict *dict = names_dict(layout->names);
     if (group->type == GROUP_PROCESS)
         return process_title(dict, group->process);
     if (group->type == GROUP_HOST)
-        return words("host %s", short_text(tape_get_text(dict, host)).text);
+        return words("host %s", short_text(tape_get_text(dict, group->host)).text);
     phrase owner = group->type == GROUP_DEVICE
                        ? short_text(names_of_device(layout->names, group->device).uuid)
                        : process_title(dict, group->process);
     return words("%s: %s", device_title(layout->names, group->device).text, owner.text);
 }
 
-static const track_group *group_of(track_layout *layout, track_group group, int64_t host) {
+static const track_group *group_of(track_layout *layout, track_group group) {
     const tape_dict *dict = names_dict(layout->names);
     uint64_t key =
-        KEY_OF(group.type, group.process, tape_get_device(dict, group.device)->uuid, host);
+        KEY_OF(group.type, group.process, tape_get_device(dict, group.device)->uuid, group.host);
     if (map_get(&layout->by_key, key))
         return layout->groups.items[map_get(&layout->by_key, key) - 1];
     int64_t pid = group.type == GROUP_PROCESS_GPU
@@ -89,7 +89,7 @@ static const track_group *group_of(track_layout *layout, track_group group, int6
                       : tape_get_process(dict, group.process)->pid;
     group.id = ++layout->last_id;
     group.pid = claim_number(layout, 0, pid || group.type == GROUP_PROCESS_GPU ? pid : UNKNOWN);
-    group.name = strdup(group_title(layout, &group, host).text);
+    group.name = strdup(group_title(layout, &group).text);
     track_group *added = memcpy(allocate(1, sizeof group), &group, sizeof group);
     *LIST_PUSH(layout->groups) = added;
     map_put(&layout->by_key, key, layout->groups.count);
@@ -98,7 +98,7 @@ static const track_group *group_of(track_layout *layout, track_group group, int6
 }
 
 static const track_group *process_group(track_layout *layout, tape_ref process) {
-    return group_of(layout, (track_group){GROUP_PROCESS, .process = process}, 0);
+    return group_of(layout, (track_group){GROUP_PROCESS, .process = process});
 }
 
 static track_row *add_row(track_layout *layout, timeline_track *track) {
@@ -167,9 +167,8 @@ static timeline_track *stream_track(track_layout *layout, track_type type, site_
         return found;
     timeline_track track = {type, process_group(layout, place.process), .wanted_tid = UNKNOWN};
     if (layout->style.like_kineto) {
-        track.group = group_of(
-            layout,
-            (track_group){GROUP_PROCESS_GPU, .process = place.process, .device = place.device}, 0);
+        track.group = group_of(layout, (track_group){GROUP_PROCESS_GPU, .process = place.process,
+                                                     .device = place.device});
         track.wanted_tid = type == TRACK_STREAM ? id : UNKNOWN;
     }
     track.name = strdup(
@@ -206,10 +205,9 @@ static timeline_track *remarks_track(track_layout *layout, tape_ref process) {
 static const track_group *counter_group(track_layout *layout, const site_row *row) {
     if (row->process || row->kind == TAPE_COUNTER)
         return process_group(layout, row->process);
-    if (row->device)
-        return group_of(layout, (track_group){GROUP_DEVICE, .device = row->device}, 0);
-    return group_of(layout, (track_group){.type = GROUP_HOST},
-                    tape_get_metric(names_dict(layout->names), row->site)->host);
+    tape_ref host = (tape_ref)tape_get_metric(names_dict(layout->names), row->site)->host;
+    return group_of(layout, (track_group){row->device ? GROUP_DEVICE : GROUP_HOST,
+                                          .device = row->device, .host = host});
 }
 
 static timeline_track *counter_track(track_layout *layout, tape_ref site) {
@@ -229,7 +227,8 @@ static timeline_track *counter_track(track_layout *layout, tape_ref site) {
     return track ? track
                  : add_track(layout, key,
                              (timeline_track){TRACK_COUNTER, group, strdup(title.text),
-                                              unit ? strdup(unit) : NULL, .wanted_tid = UNKNOWN});
+                                              unit ? strdup(unit) : NULL, UNKNOWN,
+                                              .device = row.device});
 }
 
 bool is_instant(const tape_dict *dict, tape_ref site) {

@@ -11,6 +11,7 @@ typedef struct {
     int64_t pid; /* the real one, unless it is taken */
     char *name;
     tape_ref process, device;
+    tape_ref host; /* a text; only where there is no process */
 } track_group;
 
 typedef enum {
@@ -35,6 +36,7 @@ typedef struct timeline_track {
     const track_group *group;
     char *name, *unit;
     int64_t wanted_tid;
+    tape_ref device; /* that a counter is of */
     LIST(track_row) rows;
     size_t next_row; /* where the search for a free one goes on */
 } timeline_track;
