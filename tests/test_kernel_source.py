@@ -158,7 +158,7 @@ def test_a_stall_is_traced_to_the_planted_line_that_it_waits_for(tape):
     stalls = {
         "uncoalesced": (offset_of(cubin, "uncoalesced", "FADD"), "long_scoreboard", "LDG"),
         "bank_conflicts": (offset_of(cubin, "bank_conflicts", "FADD"), "short_scoreboard", "LDS"),
-        "barrier_imbalance": (offset_of(cubin, "barrier_imbalance", "BAR") + 16, "barrier", "BAR"),
+        "barrier_imbalance": (offset_of(cubin, "barrier_imbalance", "BAR") + 32, "barrier", "BAR"),
         "many_registers": (offset_of(cubin, "many_registers", "FADD"), "long_scoreboard", "LDG"),
     }
     sample(tape, cubin, *((name, at, why, 500) for name, (at, why, _) in stalls.items()))

@@ -7,7 +7,8 @@
  * the listing and not along branches, so in a loop the answer is only likely. */
 #include "analysis/code/listing.h"
 
-enum { INSTRUCTION_BYTES = 16, WRITE_BIT = 46, READ_BIT = 49, WAIT_BIT = 52, REACH = 4096 };
+enum { INSTRUCTION_BYTES = 16, WRITE_BIT = 46, READ_BIT = 49, WAIT_BIT = 52 };
+enum { REACH = 4096, BARRIER_REACH = 64 };
 
 static uint64_t control_of(elf_function function, const instruction *one) {
     uint64_t high = 0;
@@ -48,12 +49,21 @@ static const instruction *setter(const listing *code, elf_function function, siz
     return NULL;
 }
 
+/* A warp may run on for a few instructions after a barrier, and only then block. */
+static const instruction *barrier_before(const listing *code, size_t at) {
+    static const char *const opcodes[] = {"BAR", NULL};
+    for (size_t back = 1; back <= at && back <= BARRIER_REACH; back++) {
+        const instruction *earlier = &code->instructions.items[at - back];
+        if (earlier->text && begins_with(earlier->text, opcodes))
+            return earlier;
+    }
+    return NULL;
+}
+
 const instruction *awaited_instruction(const listing *code, elf_function function, size_t at,
                                        const char *stall) {
-    static const char *const barriers[] = {"BAR", NULL};
-    const instruction *before = at ? &code->instructions.items[at - 1] : NULL;
     if (!strcmp(stall, "barrier"))
-        return before && before->text && begins_with(before->text, barriers) ? before : NULL;
+        return barrier_before(code, at);
     bool of_memory = !strcmp(stall, "long_scoreboard");
     return of_memory || !strcmp(stall, "short_scoreboard") ? setter(code, function, at, of_memory)
                                                            : NULL;
