@@ -73,7 +73,11 @@ static step_growth growth_of(const tape_report *report, const step_group *typica
     if (!typical->steps.count || !slow->steps.count)
         return growth;
     bool has_gpu = slow->steps.items->traced && (typical->kernels || slow->kernels);
-    double least = LEAST_SHARE_OF_GROWTH * (step_time(slow) - step_time(typical));
+    double more_time = step_time(slow) - step_time(typical);
+    double least = LEAST_SHARE_OF_GROWTH * more_time;
+    /* When the GPU has more to do, the host's longer wait for it is only the effect. */
+    uint64_t busy = part_key(PART_GPU_BUSY, 0);
+    bool gpu_explains = (double)(ns_a_step(slow, busy) - ns_a_step(typical, busy)) > more_time / 2;
     LIST(step_part) grown = {0};
     for (size_t i = 0; i < slow->ns_by_part.capacity; i++) {
         const map_slot *slot = &slow->ns_by_part.slots[i];
@@ -82,7 +86,8 @@ static step_growth growth_of(const tape_report *report, const step_group *typica
         step_part part = part_of(report, slot->key, typical, slow);
         bool is_known =
             part.kind == PART_SCOPE || (has_gpu && (part.kind != PART_KERNEL || part.kernel));
-        if (is_known && (double)(part.ns - part.typical_ns) > fmax(least, 0))
+        if (is_known && !(gpu_explains && part.kind == PART_WAIT) &&
+            (double)(part.ns - part.typical_ns) > fmax(least, 0))
             *LIST_PUSH(grown) = part;
     }
     LIST_SORT(grown, by_growth);
