@@ -4,6 +4,7 @@
 #include <cupti_range_profiler.h>
 #include <dlfcn.h>
 #include <stdlib.h>
+#include <sys/param.h>
 
 // clang-format off
 #define RANGE_FUNCTIONS(FUNCTION) \
@@ -99,10 +100,12 @@ static bool read_counts(const measured_launch *launch, failure *why) {
     measure_record found = {.header.name = launch->kernel};
     for (int i = 0; i < REPLAY_MEASURE_COUNT; i++) {
         found.measure = (uint16_t)(FIRST_REPLAY_MEASURE + i);
-        double value = found.measure >= FIRST_SHARE_MEASURE ? values[i] * 10 : values[i];
+        bool is_share = found.measure >= FIRST_SHARE_MEASURE;
+        double value = is_share ? values[i] * 10 : values[i];
         if (!(value >= 0 && value < 1e18)) /* a rate of nothing is NaN */
             continue;
-        found.value = (uint64_t)(value + 0.5);
+        /* A rate whose two counts come from different passes can exceed the whole. */
+        found.value = (uint64_t)((is_share ? MIN(value, 1000) : value) + 0.5);
         meter_write(launch, found);
     }
     meter_write(launch, (measure_record){found.header, .value = 1, .measure = MEASURE_REPLAYED});
