@@ -17,7 +17,7 @@ def test_doctor_can_sample():
 
 @pytest.mark.parametrize("period", ["100us", "500us"])
 def test_planted_limits_are_found(tape, period):
-    result = recorded(tape, program("limits", "limits", 6), "--counters-period", period)
+    result = recorded(tape, program("limits", "limits", 3), "--counters-period", period)
     assert_complete(result)
     kernels = by("name", result["bounds"]["kernels"])
     assert {name: row["verdict"] for name, row in kernels.items()} == VERDICTS | {"tiny": None}

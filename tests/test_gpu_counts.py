@@ -41,7 +41,7 @@ def test_each_kernel_is_counted_once(tape, name, scenario, expected):
 
 
 def test_graph_kernels_lie_under_the_scopes_of_their_capture(tape):
-    result = recorded(tape, program("graphs", "layers"), "--graph-scopes", "on")
+    result = recorded(tape, program("graphs", "layers"))
     kernels, scopes = by("name", result["kernels"]), by("path", result["scopes"])
     assert kernel_counts(result) == {"node": 40, "updated_node": 60}
     assert scopes["replay/attention"]["gpu_ns"] == kernels["node"]["total_ns"]

@@ -1,6 +1,7 @@
-"""Steps and diff on a real GPU. These have not yet run on one."""
+"""Steps and diff on a real GPU."""
 
 import json
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from gpu.recording import GPU_LOCK, assert_complete, recorded, script
@@ -29,8 +30,10 @@ def test_a_planted_regression_of_five_percent_is_flagged(tmp_path):
 
 
 def test_identical_runs_have_none(tmp_path):
-    for pair in range(PAIRS):
-        tapes = [run_of(tmp_path / f"{side}{pair}", PRODUCTS) for side in "ab"]
-        done = gputape("diff", *tapes, "--fail-above", "5%", status=None)
+    """The jobs import PyTorch side by side, and then take turns on the GPU."""
+    with ThreadPoolExecutor(4) as pool:
+        tapes = list(pool.map(lambda at: run_of(tmp_path / str(at), PRODUCTS), range(2 * PAIRS)))
+    for pair in zip(tapes[:PAIRS], tapes[PAIRS:], strict=True):
+        done = gputape("diff", *pair, "--fail-above", "5%", status=None)
         print(done.stdout)
         assert done.returncode == 0

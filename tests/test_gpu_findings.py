@@ -1,4 +1,4 @@
-"""On a real GPU, a planted cause is the first finding. These have not yet run on one."""
+"""On a real GPU, a planted cause is the first finding."""
 
 import pytest
 from gpu.recording import GPU_LOCK, assert_complete, recorded, script

@@ -1,4 +1,4 @@
-"""Allocations and stacks on a real GPU. These have not yet run on one."""
+"""Allocations and stacks on a real GPU."""
 
 import json
 

@@ -1,4 +1,4 @@
-"""On a real GPU, occupancy is what CUDA's API says. These have not yet run on one."""
+"""On a real GPU, occupancy is what CUDA's API says."""
 
 import pytest
 from gpu.recording import ON_SHARED_GPU, program, recorded

@@ -44,9 +44,9 @@ def test_the_planted_line_and_cause_come_first(tape, name):
         assert detail["kernel"]["occupancy"]["limit"] == "registers"
 
 
-def ncu_table(name, page):
-    command = ["ncu", "--section=SourceCounters", f"--page={page}", "--csv", "--print-units=base"]
-    text = subprocess.check_output([*command, *program("stalls", name, 1)], text=True, timeout=120)
+def ncu_table(profile, page):
+    command = ["ncu", "--import", profile, f"--page={page}", "--csv", "--print-units=base"]
+    text = subprocess.check_output(command, text=True, timeout=120)
     rows = csv.reader(line for line in text.splitlines() if line.startswith('"'))
     head, *body = [row for row in rows if len(row) > 5]
     return [dict(zip(head, row, strict=False)) for row in body]
@@ -61,14 +61,17 @@ def number(text):
 def test_nsight_compute_agrees(tape, name):
     detail = sampled(tape, name)
     (listing,) = detail["disassembly"]
+    profile = tape.with_suffix(".ncu-rep")
+    command = ["ncu", "--section=SourceCounters", "--clock-control=none", "--export", profile]
+    subprocess.run([*command, *program("stalls", name, 1)], check=True, timeout=120)
     stalls = {
         metric.removeprefix(STALL_METRIC): number(value)
-        for metric, value in ncu_table(name, "raw")[-1].items()
+        for metric, value in ncu_table(profile, "raw")[-1].items()
         if metric.startswith(STALL_METRIC) and not metric.endswith("_not_issued")
     }
     assert detail["pc_samples"]["leading_stall"] == max(stalls, key=stalls.get)
     by_line = {}
-    for ours, theirs in zip(listing["instructions"], ncu_table(name, "source"), strict=False):
+    for ours, theirs in zip(listing["instructions"], ncu_table(profile, "source"), strict=False):
         line = ours["places"][0]["line"] if ours["places"] else None
         by_line[line] = by_line.get(line, 0) + number(theirs["# Samples"])
     assert hottest(listing)[1]["line"] == max(by_line, key=by_line.get)

@@ -15,7 +15,6 @@ from support import by
 
 pytestmark = NEEDS_STANDIN
 
-ON = ("--graph-scopes", "on")
 LAYERS = scope("attention", "kernel k 2; upload 8 3") + scope("mlp", scope("up", "kernel k 7"))
 MODEL = graph_of(f"kernel embed 1; {LAYERS}")
 DECODE = times(10, scope("decode", "graph")) + "sync;"
@@ -32,50 +31,49 @@ def with_gpu_time(result):
 
 
 def test_each_node_counts_once_under_its_replay_and_its_capture(tape):
-    result = recorded(tape, f"init; stream 1; {MODEL} {DECODE}", *ON)
+    result = recorded(tape, f"init; stream 1; {MODEL} {DECODE}")
     assert with_gpu_time(result) == BY_LAYER
     assert by("name", result["kernels"])["k"]["count"] == 20
     layer = by("path", result["scopes"])["decode/attention"]
     assert (layer["count"], layer["p50_ns"]) == (0, None)
 
 
-def test_without_the_option_the_replay_owns_them(tape):
-    assert with_gpu_time(recorded(tape, f"init; stream 1; {MODEL} {DECODE}")) == {
-        "decode": 130 * US
-    }
+def test_turned_off_the_replay_owns_them(tape):
+    result = recorded(tape, f"init; stream 1; {MODEL} {DECODE}", "--graph-scopes", "off")
+    assert with_gpu_time(result) == {"decode": 130 * US}
 
 
 def test_scopes_around_both_are_named_once(tape):
-    result = recorded(tape, "init; stream 1;" + scope("serve", MODEL + DECODE), *ON)
+    result = recorded(tape, "init; stream 1;" + scope("serve", MODEL + DECODE))
     inside = {f"serve/{path}": ns for path, ns in BY_LAYER.items()}
     assert with_gpu_time(result) == {"serve": 130 * US} | inside
 
 
 def test_the_scope_of_instantiation_is_not_that_of_capture(tape):
     script = "init; stream 1;" + graph_of("kernel k 1") + scope("first", "graph")
-    result = recorded(tape, script + scope("second", "graph") + "sync", *ON)
+    result = recorded(tape, script + scope("second", "graph") + "sync")
     assert with_gpu_time(result) == {"first": US, "second": US}
 
 
 def test_another_thread_may_instantiate_it(tape):
     capturing = thread("builder", f"stream 1; {MODEL}") + "join;"
     script = f"init; {capturing} " + thread("server", f"stream 1; {DECODE}") + "join"
-    assert with_gpu_time(recorded(tape, script, *ON)) == BY_LAYER
+    assert with_gpu_time(recorded(tape, script)) == BY_LAYER
 
 
 def test_a_new_capture_has_its_own_scopes(tape):
     again = graph_of(scope("head", "kernel k 4"))
-    result = recorded(tape, f"init; stream 1; {MODEL} {DECODE} {again} graph; sync", *ON)
+    result = recorded(tape, f"init; stream 1; {MODEL} {DECODE} {again} graph; sync")
     assert with_gpu_time(result) == BY_LAYER | {"head": 4 * US}
 
 
 def test_a_capture_before_the_capture_range_keeps_its_scopes(tape):
     script = f"init; stream 1; {MODEL} profile 1; {DECODE} profile 0"
-    assert with_gpu_time(recorded(tape, script, *ON, "--capture-range")) == BY_LAYER
+    assert with_gpu_time(recorded(tape, script, "--capture-range")) == BY_LAYER
 
 
 def test_a_killed_jobs_last_replays_have_them(tape):
-    with recording(tape, f"init; stream 1; {MODEL} {DECODE} pause", *ON) as job:
+    with recording(tape, f"init; stream 1; {MODEL} {DECODE} pause") as job:
         job.await_pause()
         job.await_report(lambda result: gpu_times(result).get("decode") == 130 * US)
         assert with_gpu_time(job.kill()) == BY_LAYER

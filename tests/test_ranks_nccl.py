@@ -13,7 +13,6 @@ from support import BUILD, gputape, report, wait_until
 pytestmark = NEEDS_STANDIN
 FOLDER = BUILD / "tests" / "ranks"
 JOB = FOLDER / "nccl_job"
-ON = ("--collectives", "on")
 STEP = "AllReduce 256; run 10;"
 THEIRS = "the user's plug-in saw a collective\n"
 
@@ -37,7 +36,7 @@ def test_each_collective_is_joined_to_its_kernel(tape, version):
     script = """join 1 4 2 data; AllReduce 100; run 300; kernel gemm 7;
         AllGather 10 0 ncclBfloat16; Broadcast 7 3 Unknown; run 50;
         Send 8 3; Recv 8 1; run 20; Send 8 3; run 30; sync; leave"""
-    record(tape, script, *ON, STANDIN_NCCL=version)
+    record(tape, script, STANDIN_NCCL=version)
     assert sorted(collectives(tape), key=str) == [
         ("all_gather", 80, 1, None, 50 * US),
         ("all_reduce", 400, 0, None, 300 * US),
@@ -51,7 +50,7 @@ def test_each_collective_is_joined_to_its_kernel(tape, version):
 
 def test_an_all_to_all_counts_once_and_a_graph_not_at_all(tape):
     script = f"join 1 4 0; AlltoAll 5; run 40; AllReduce 9; Send 1 1; capture 0; {STEP} sync"
-    record(tape, script, *ON)
+    record(tape, script)
     assert collectives(tape) == [
         ("all_to_all", 80, 0, None, 40 * US),
         ("all_reduce", 1024, 1, None, 10 * US),
@@ -60,21 +59,21 @@ def test_an_all_to_all_counts_once_and_a_graph_not_at_all(tape):
 
 def test_version_4_stops_numbering_once_a_graph_is_replayed(tape):
     script = f"join 1 2 0; {STEP} AllReduce 9; capture 0; {STEP} sync"
-    record(tape, script, *ON, STANDIN_NCCL="4")
+    record(tape, script, STANDIN_NCCL="4")
     assert [row[2] for row in collectives(tape) if row[1] == 1024] == [0, None]
 
 
 @pytest.mark.parametrize("options", [("--backend", "none"), ()])
 def test_a_collective_without_a_kernel_of_its_own_has_no_timing(tape, options):
     script = "join 1 2 0; AllReduce 1; join 2 2 0; AllReduce 2; run 10; sync"
-    record(tape, script, *ON, *options)
+    record(tape, script, *options)
     assert [(row["count"], row["timed"]) for row in report(tape)["collectives"]] == [(1, 0)] * 2
 
 
 @pytest.mark.parametrize("version", ["4", "6"])
 def test_a_send_does_not_take_the_timing_of_an_earlier_kernel(tape, version):
     script = f"join 1 2 0; {STEP} Send 8 1; unseen; Send 8 1; run 20; Send 8 1; unseen; sync"
-    record(tape, script, *ON, STANDIN_NCCL=version)
+    record(tape, script, STANDIN_NCCL=version)
     sends = sorted(row[2:] for row in collectives(tape) if row[0] == "send")
     assert [(number, bool(took)) for number, _, took in sends] == [
         (0, False),
@@ -83,15 +82,16 @@ def test_a_send_does_not_take_the_timing_of_an_earlier_kernel(tape, version):
     ]
 
 
-def test_nothing_is_loaded_into_nccl_unless_asked(tape):
+def test_turned_off_nothing_is_loaded_into_nccl(tape):
     script = 'test -z "$NCCL_PROFILER_PLUGIN" && exec "$0" "$1"'
-    gputape("run", "-o", tape, "sh", "-c", script, JOB, f"join 1 2 0; {STEP} sync", env=ENV)
+    job = ("sh", "-c", script, JOB, f"join 1 2 0; {STEP} sync")
+    gputape("run", "-o", tape, "--collectives", "off", *job, env=ENV)
     result = report(tape)
     assert (result["collectives"], result["overlap"][0]["communication_ns"]) == ([], 10 * US)
 
 
 def test_an_old_nccl_is_explained(tape):
-    assert "needs NCCL 2.27" in record(tape, f"join 1 2 0; {STEP}", *ON, STANDIN_NCCL="3").stderr
+    assert "needs NCCL 2.27" in record(tape, f"join 1 2 0; {STEP}", STANDIN_NCCL="3").stderr
 
 
 @pytest.mark.parametrize("how", ["variable", "library path"])
@@ -99,7 +99,7 @@ def test_a_users_own_plug_in_keeps_working(tape, how):
     env = {"NCCL_PROFILER_PLUGIN": str(FOLDER / "users" / "libnccl-profiler.so")}
     if how == "library path":
         env = {"LD_LIBRARY_PATH": f"{ENV['LD_LIBRARY_PATH']}:{FOLDER / 'users'}"}
-    assert record(tape, f"join 1 2 0; {STEP * 2} sync", *ON, **env).stdout == THEIRS * 2
+    assert record(tape, f"join 1 2 0; {STEP * 2} sync", **env).stdout == THEIRS * 2
     (note,) = [note for note in report(tape)["notes"] if "collectives" in note]
     assert "NCCL takes only one profiler" in note
 
@@ -107,7 +107,7 @@ def test_a_users_own_plug_in_keeps_working(tape, how):
 def test_a_plug_in_named_in_nccls_configuration_is_left_in_place(tape, tmp_path):
     (tmp_path / ".nccl.conf").write_text("NCCL_DEBUG=WARN\nNCCL_PROFILER_PLUGIN=mine\n")
     command = ["sh", "-c", 'test -z "$NCCL_PROFILER_PLUGIN"']
-    done = gputape("run", "-o", tape, *ON, *command, env={"HOME": str(tmp_path)})
+    done = gputape("run", "-o", tape, *command, env={"HOME": str(tmp_path)})
     assert "collectives are not recorded" in done.stderr
 
 
@@ -119,7 +119,7 @@ def ranks(tape, *scripts, version="6"):
         for rank, script in enumerate(scripts):
             env = {"RANK": str(rank), "WORLD_SIZE": str(len(scripts)), "STANDIN_NCCL": version}
             whole = f"join 1 {len(scripts)} {rank}; {STEP * 3} sync; {script}; pause"
-            command = run_command(tape, [JOB, whole], *ON, "--hang-timeout", "100ms")
+            command = run_command(tape, [JOB, whole], "--hang-timeout", "100ms")
             jobs.append(stack.enter_context(Running(command, env=os.environ | ENV | env)))
         yield [(job, job.paused()) for job in jobs]
 

@@ -16,6 +16,8 @@ request request_default(void) {
     return (request){.chosen = {.max_bytes = INT64_C(1) << 30,
                                 .hang_timeout = 60 * SECOND,
                                 .snapshot_last = 10 * SECOND,
+                                .graph_scopes = true,
+                                .collectives = true,
                                 .periods = monitor_periods_default()}};
 }
 

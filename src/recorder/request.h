@@ -16,7 +16,7 @@
     OPTION("warmup", 0, "TIME", "leave out the start of the job") \
     OPTION("duration", 0, "TIME", "record this long; the job runs on") \
     OPTION("capture-range", 0, NULL, "record only from cudaProfilerStart to cudaProfilerStop") \
-    OPTION("graph-scopes", 0, "on|off", "put graph kernels under the scopes of their capture (off)") \
+    OPTION("graph-scopes", 0, "on|off", "put graph kernels under the scopes of their capture (on)") \
     OPTION("snapshot-if", 0, "RULE", "snapshot when a scope is slow: 'step>200ms' or 'step>3x'") \
     OPTION("snapshot-last", 0, "TIME", "how much a rule's snapshot keeps (10s)") \
     OPTION("deep-window", 0, "TIME", "in budget mode, trace everything this long after a rule") \
@@ -38,7 +38,7 @@
     OPTION("sample", 0, "PERIODS", "for monitors: 100ms, off, or gpu=50ms,cores=off") \
     OPTION("sample-when", 0, "always|scopes", "sample always (default), or while a scope is open") \
     OPTION("backend", 0, "NAME", "auto, cuda, rocm, or none to trace no GPU work") \
-    OPTION("collectives", 0, "on|off", "record NCCL's collectives through its plug-in (off)") \
+    OPTION("collectives", 0, "on|off", "record NCCL's collectives through its plug-in (on)") \
     OPTION("clock", 0, "epoch|uptime", "how reports show the start") \
     OPTION("rings-in-tape", 0, NULL, "for containers whose /dev/shm dies with them")
 // clang-format on

@@ -20,11 +20,11 @@ class SlowRows(torch.utils.data.Dataset):
         return torch.ones(4096)
 
 
-def multiply(times):
+def multiply(times, rows=4096):
     """About 2.7 ms each on an H100, in float32."""
     small.neg_()  # a kernel that comes once a step, by which steps are found
     for _ in range(times):
-        torch.mm(weights, weights, out=product)
+        torch.mm(weights[:rows], weights, out=product[:rows])
 
 
 def tiny_kernels(count):
@@ -60,9 +60,9 @@ def pageable_step(_number):
 
 
 def slowing_step(number):
+    """The same launches, on a batch that is twice as large from one step on."""
     tiny_kernels(2)
-    multiply(3)
-    torch.cuda._sleep(1000 if number < SLOWER_FROM else 16_000_000)
+    multiply(3, 2048 if number < SLOWER_FROM else 4096)
 
 
 JOBS = {
