@@ -10,6 +10,9 @@ foreach(source ${benchmarks})
   endif()
 endforeach()
 
+add_executable(make_tape make_tape/main.c make_tape/shapes.c)
+target_link_libraries(make_tape PRIVATE gputape_tape)
+
 if(GPUTAPE_HAVE_CUDA)
   add_library(floor MODULE floor/floor.c)
   target_link_libraries(floor PRIVATE gputape_base deps::nvidia Threads::Threads ${CMAKE_DL_LIBS})

@@ -13,18 +13,15 @@ HTA loads the trace and gives its temporal and its kernel breakdown. It needs `s
 import argparse
 import gzip
 import json
-import os
 import random
 import shutil
 import statistics
-import subprocess
 import tempfile
-import time
 from collections.abc import Iterator
-from dataclasses import dataclass
 from pathlib import Path
 
-ROOT = Path(__file__).resolve().parent.parent
+from timing import GPUTAPE, ROOT, Cost, run
+
 HTA = """
 import json, sys
 from hta.trace_analysis import TraceAnalysis
@@ -39,14 +36,6 @@ LAUNCH = (
     '"shared memory": 0, "blocks per SM": 7.5, "warps per SM": 30.0, "grid": [{}, 1, 1], '
     '"block": [128, 1, 1], "est. achieved occupancy %": 47'
 )
-
-
-@dataclass
-class Cost:
-    wall: float
-    cpu: float
-    megabytes: float
-    output: bytes
 
 
 def microseconds(ns: int) -> str:
@@ -104,24 +93,10 @@ def generate(path: Path, megabytes: int) -> None:
         file.write('"args": {"name": "python"}}]}\n')
 
 
-def run(*command: str | Path) -> Cost:
-    started = time.perf_counter()
-    with tempfile.TemporaryFile() as errors:
-        process = subprocess.Popen(command, stdout=subprocess.PIPE, stderr=errors)
-        assert process.stdout
-        output = process.stdout.read()
-        _, process.returncode, usage = os.wait4(process.pid, 0)
-        if process.returncode:
-            errors.seek(0)
-            raise RuntimeError(errors.read().decode().strip().splitlines()[-1])
-    cpu = usage.ru_utime + usage.ru_stime
-    return Cost(time.perf_counter() - started, cpu, usage.ru_maxrss * 1024 / 1e6, output)
-
-
-def run_gputape(program: Path, trace: Path, tape: Path) -> Cost:
+def run_gputape(trace: Path, tape: Path) -> Cost:
     shutil.rmtree(tape, ignore_errors=True)
-    first = run(program, "import", trace, "-o", tape)
-    then = run(program, "report", tape, "--json")
+    first = run(GPUTAPE, "import", trace, "-o", tape)
+    then = run(GPUTAPE, "report", tape, "--json")
     peak = max(first.megabytes, then.megabytes)
     return Cost(first.wall + then.wall, first.cpu + then.cpu, peak, then.output)
 
@@ -158,8 +133,8 @@ def spread(values: list[float]) -> str:
     return f"{statistics.median(values):.2f} ({min(values):.2f} to {max(values):.2f})"
 
 
-def compare_costs(program: Path, trace: Path, tape: Path, rounds: int) -> None:
-    pairs = [(run_gputape(program, trace, tape), run_hta(trace)) for _ in range(rounds)]
+def compare_costs(trace: Path, tape: Path, rounds: int) -> None:
+    pairs = [(run_gputape(trace, tape), run_hta(trace)) for _ in range(rounds)]
     print(f"{trace.stat().st_size / 1e6:.0f} MB; median (least to most) of {rounds} rounds")
     for field, title in ("wall", "seconds"), ("cpu", "CPU seconds"), ("megabytes", "peak MB"):
         ours, theirs = ([getattr(pair[side], field) for pair in pairs] for side in (0, 1))
@@ -172,28 +147,26 @@ def main() -> None:
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
-    parser.add_argument("--build", type=Path, default=ROOT / "build")
     parser.add_argument("--trace", type=Path)
     parser.add_argument("--megabytes", type=int, default=200)
     parser.add_argument("--gzip", action="store_true", help="pack the generated trace")
     parser.add_argument("--rounds", type=int, default=5)
     parser.add_argument("--totals", type=Path, nargs="+", default=[])
     options = parser.parse_args()
-    program = options.build / "gputape"
     with tempfile.TemporaryDirectory() as name:
         tape = Path(name) / "imported.tape"
         for trace in options.totals:
             try:
-                compare_totals(str(trace), run_gputape(program, trace, tape), run_hta(trace))
+                compare_totals(str(trace), run_gputape(trace, tape), run_hta(trace))
                 same = without_disputed_events(trace, Path(name) / "same.json")
-                compare_totals("  alike", run_gputape(program, same, tape), run_hta(same, False))
+                compare_totals("  alike", run_gputape(same, tape), run_hta(same, False))
             except RuntimeError as error:
                 print(f"{trace}: failed: {error}")
         if not options.totals:
             trace = options.trace or Path(name) / ("trace.json" + ".gz" * options.gzip)
             if not options.trace:
                 generate(trace, options.megabytes)
-            compare_costs(program, trace, tape, options.rounds)
+            compare_costs(trace, tape, options.rounds)
 
 
 if __name__ == "__main__":

@@ -7,13 +7,13 @@ reason, ten times over. Each time stands for a second of a job. It needs -DGPUTA
 import json
 import os
 import random
-import resource
 import subprocess
 import sys
 import tempfile
 from pathlib import Path
 
-BUILD = Path(os.environ.get("GPUTAPE_BUILD", Path(__file__).parent.parent / "build")).resolve()
+from timing import BUILD, GPUTAPE, run
+
 STANDIN = BUILD / "tests/standin_cuda"
 REASONS = ("wait", "selected", "long_scoreboard", "not_selected")
 ROUNDS, PLACES_A_KERNEL = 10, 1000
@@ -31,29 +31,22 @@ def write_samples(path: Path, places: int) -> int:
     return total
 
 
-def cpu_of_children() -> float:
-    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
-    return usage.ru_utime + usage.ru_stime
-
-
 def measure(folder: Path, places: int) -> None:
     tape, samples = folder / f"{places}.tape", folder / "samples"
     total = write_samples(samples, places)
     rounds = (f"region r; kernel r{i} 1; region_end; sleep 300000" for i in range(ROUNDS))
     job = [str(STANDIN / "standin_job"), ";".join(["init", *rounds])]
     standin = {"LD_LIBRARY_PATH": str(STANDIN), "STANDIN_SAMPLES": str(samples)}
-    gputape = str(BUILD / "gputape")
-    record = [gputape, "run", "-o", str(tape), "--pc-when=regions", "--sample=off", "--", *job]
+    record = [str(GPUTAPE), "run", "-o", str(tape), "--pc-when=regions", "--sample=off", "--", *job]
     subprocess.run(record, env=os.environ | standin, capture_output=True, check=True)
-    before = cpu_of_children()
-    report = json.loads(subprocess.check_output([gputape, "report", str(tape), "--json"]))
-    reading = cpu_of_children() - before
+    reading = run(GPUTAPE, "report", tape, "--json")
+    report = json.loads(reading.output)
     counts = places * ROUNDS
     size = sum(path.stat().st_size for path in tape.glob("*.segment"))
     print(
         f"{places:>7} places: {report['pc_samples']['total'] / total:.0%} of the samples kept,",
         f"{size / counts:.1f} bytes and {report['cost']['job']['ns'] / counts:.0f} ns of the job",
-        f"a count, report in {reading:.2f} s of CPU",
+        f"a count, report in {reading.cpu:.2f} s of CPU",
     )
 
 

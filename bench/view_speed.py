@@ -5,7 +5,6 @@ with tests and benchmarks, and `scripts/setup test`. Run it with .venv/bin/pytho
 Times are wall time. A zoom lasts from the change of view until the picture has all its detail.
 """
 
-import os
 import random
 import re
 import shutil
@@ -17,8 +16,8 @@ import time
 from pathlib import Path
 
 from playwright.sync_api import Page, sync_playwright
+from timing import GPUTAPE, make_tape
 
-BUILD = Path(os.environ.get("GPUTAPE_BUILD", Path(__file__).resolve().parent.parent / "build"))
 ZOOMS = 60
 
 WAIT = """(states) => new Promise((done) => {
@@ -55,7 +54,7 @@ def zoom_times(page: Page, length: int) -> list[float]:
 
 def measure(page: Page, tape: Path) -> None:
     began = time.monotonic()
-    command = [str(BUILD / "gputape"), "view", str(tape)]
+    command = [str(GPUTAPE), "view", str(tape)]
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as server:
         try:
             assert server.stdout
@@ -81,11 +80,7 @@ def measure(page: Page, tape: Path) -> None:
 
 
 def make_tapes(folder: Path) -> list[Path]:
-    one, ranks = folder / "one-process.tape", folder / "1024-ranks.tape"
-    subprocess.run([BUILD / "bench/report_speed", "training", "1e8", one], check=True)
-    shape = ["ranks=1024", "per_host=8", "steps=1000", "kernels=92"]
-    subprocess.run([BUILD / "tests/ranks/make_ranks", ranks, *shape], check=True)
-    return [one, ranks]
+    return [make_tape(shape, 10**8, folder / f"{shape}.tape") for shape in ("training", "hosts")]
 
 
 def main() -> None:
