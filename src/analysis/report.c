@@ -73,6 +73,7 @@ void report_free(tape_report *report) {
     LIST_FREE(report->bounds.kernels);
     LIST_FREE(report->bounds.scopes);
     LIST_FREE(report->steps.list);
+    LIST_FREE(report->steps.by_process);
     void *lists[] = {report->processes.items, report->open_scopes.items, report->waits.items,
                      report->launches.items,  report->faults.items,      report->hangs.items,
                      report->triggers.items,  report->labels.items,      report->omissions.items,

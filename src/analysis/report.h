@@ -229,6 +229,8 @@ typedef struct {
 } tape_report;
 
 tape_report *report_build(const report_request *request, failure *why);
+/* Before report_explain. It fails if there is no such process. */
+bool report_choose_steps(tape_report *report, step_choice choice, failure *why);
 /* Adds the findings, and all else that takes a pass over single events. Call it once at most. */
 bool report_explain(tape_report *report, failure *why);
 void report_free(tape_report *report);

@@ -1,7 +1,9 @@
 /* A job's steps, as data. report_build knows only the totals of marked steps; report_explain adds
- * all the rest, for one process, and finds steps that were not marked. docs/steps.md says how. */
+ * all the rest, mostly for one process, and finds steps that were not marked. docs/steps.md says
+ * how. */
 #pragma once
 #include "analysis/kernel_names.h"
+#include "base/error.h"
 #include "tape/kinds.h"
 #include <stdbool.h>
 
@@ -68,8 +70,26 @@ typedef struct {
 } step_slowdown;
 
 typedef struct {
+    const struct report_process *process;
+    int64_t count, mean_ns, p50_ns, p99_ns;
+} process_steps;
+
+typedef LIST(process_steps) steps_of_processes;
+
+/* Which process to follow. All zeros leaves it to the report. */
+typedef struct {
+    bool given, by_pid; /* or else by rank */
+    int64_t number;
+} step_choice;
+
+bool step_choice_parse(const char *text, step_choice *choice, failure *why); /* "rank=3" */
+bool step_choice_allows(step_choice choice, const struct report_process *process);
+
+typedef struct {
     int64_t count, processes, mean_ns, p50_ns, p99_ns;
     step_source source;
+    step_choice choice;
+    steps_of_processes by_process; /* in the report's order; the one followed is among them */
 
     const struct report_process *process; /* the one that all below is of */
     tape_ref scope;                       /* of STEPS_FROM_SCOPE; a number in a name reads N */

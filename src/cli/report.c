@@ -19,6 +19,7 @@ enum {
     OPTION_SUMMARY,
     OPTION_KERNEL,
     OPTION_SOURCE,
+    OPTION_STEPS_OF,
     OPTION_COUNT
 };
 
@@ -31,11 +32,12 @@ static const option_spec options[OPTION_COUNT + 1] = {
     [OPTION_SUMMARY] = {"summary", 0, NULL, "only the totals, with no findings: faster"},
     [OPTION_KERNEL] = {"kernel", 0, "NAME", "only this kernel, with its source and disassembly"},
     [OPTION_SOURCE] = {"source", 0, "DIR", "look for the source of kernels under this folder"},
+    [OPTION_STEPS_OF] = {"steps-of", 0, "WHO", "follow the steps of rank=N or of pid=N"},
 };
 
 static const command_spec command = {
     .usage = "report TAPE... [--json] [--from T] [--to T] [-o FILE] [--top N] [--summary]\n"
-             "       [--kernel NAME] [--source DIR]",
+             "       [--kernel NAME] [--source DIR] [--steps-of WHO]",
     .about = "Says how a recorded job ended and where its time went.",
     .options = options,
 };
@@ -45,6 +47,7 @@ typedef struct {
     bool json, summary;
     const char *output, *kernel;
     size_t top;
+    step_choice steps_of;
 } settings;
 
 static const settings DEFAULTS = {.request.to = INT64_MAX, .top = REPORT_DEFAULT_TOP};
@@ -65,7 +68,8 @@ static int write_report(const settings *wanted) {
         destination_check(wanted->output, &why) ? report_build(&wanted->request, &why) : NULL;
     bool has_head = report && write_verdict_early(wanted, report);
     destination out;
-    bool good = report && !wanted->kernel && (wanted->summary || report_explain(report, &why)) &&
+    bool good = report && !wanted->kernel && report_choose_steps(report, wanted->steps_of, &why) &&
+                (wanted->summary || report_explain(report, &why)) &&
                 destination_open(&out, wanted->output, &why);
     if (report && wanted->kernel) {
         good = write_kernel_report(report, wanted->kernel, wanted->json, wanted->output, &why);
@@ -102,6 +106,8 @@ static bool take_option(settings *wanted, const option_spec *option, failure *wh
         return *optarg || fail(why, "the name is empty");
     case OPTION_SOURCE:
         return source_files_are_under(optarg, why);
+    case OPTION_STEPS_OF:
+        return step_choice_parse(optarg, &wanted->steps_of, why);
     case OPTION_FROM:
         return parse_duration(optarg, &wanted->request.from, why);
     case OPTION_TO:
@@ -123,6 +129,9 @@ int command_report(int argc, char **argv) {
         return usage_error(&command, "name a tape to report on");
     if (wanted.request.from >= wanted.request.to)
         return usage_error(&command, "--to must be later than --from");
+    if (wanted.steps_of.given && (wanted.summary || wanted.kernel))
+        return usage_error(&command,
+                           "--summary and --kernel follow no steps: leave out --steps-of");
     progress_allow();
     wanted.request.tapes = (const char *const *)argv + optind;
     wanted.request.tape_count = (size_t)(argc - optind);

@@ -1,7 +1,5 @@
 #include "analysis/steps/cutter.h"
 
-enum { MOST_WAITING = 8192 };
-
 static int by_start(const void *left, const void *right) {
     return COMPARE(((const time_span *)left)->start, ((const time_span *)right)->start);
 }
@@ -81,8 +79,8 @@ static void cut_oldest(step_cutter *cutter, size_t count) {
 void cutter_add(step_cutter *cutter, step_boundary boundary) {
     *LIST_PUSH(cutter->waiting) = boundary;
     map_put(&cutter->latest_by_thread, boundary.thread, (uint64_t)boundary.at + 1);
-    if (cutter->waiting.count == MOST_WAITING)
-        cut_oldest(cutter, MOST_WAITING * 3 / 4);
+    if (cutter->waiting.count == cutter->most_waiting)
+        cut_oldest(cutter, cutter->most_waiting * 3 / 4);
 }
 
 void cutter_finish(step_cutter *cutter) {

@@ -19,8 +19,9 @@ typedef struct {
     size_t merged; /* so many are sorted and disjoint */
 } time_spans;
 
-/* All zeros is an empty one. */
+/* All zeros but for the first is an empty one. */
 typedef struct {
+    size_t most_waiting; /* a boundary may come a quarter as many too late */
     LIST(step_boundary) waiting;
     map latest_by_thread;
     time_spans breaks; /* boundaries may be missing in these */

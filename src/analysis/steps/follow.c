@@ -1,10 +1,10 @@
 /* Follows the planned steps through the pass over single events. */
 #include "analysis/statistics.h"
-#include "analysis/steps/cutter.h"
+#include "analysis/steps/boundaries.h"
 #include "analysis/steps/parts.h"
-#include "analysis/steps/source.h"
+#include "analysis/steps/peers.h"
 
-typedef enum { ROLE_NONE, ROLE_MARK, ROLE_SCOPE, ROLE_LAUNCH, ROLE_UNTRACED, ROLE_BREAK } site_role;
+enum { MOST_WAITING = 8192 };
 
 typedef struct {
     const detail_pass *pass;
@@ -13,9 +13,10 @@ typedef struct {
     step_cutter cutter;
     time_spans untraced;
     int64_t seen;
+    step_peers *peers;
 } follower;
 
-static void *begin(const detail_pass *pass) {
+static void *begin_alone(const detail_pass *pass) {
     step_plan plan = plan_steps(pass);
     if (plan.source == STEPS_NONE) {
         step_plan_free(&plan);
@@ -24,69 +25,36 @@ static void *begin(const detail_pass *pass) {
     follower *self = allocate(1, sizeof *self);
     self->pass = pass;
     self->plan = plan;
+    self->cutter.most_waiting = MOST_WAITING;
     return self;
 }
 
-static site_role role_of_gap(const follower *self, int64_t reason) {
-    if (reason == TAPE_GAP_RECORDER)
-        return ROLE_NONE;
-    return reason == TAPE_GAP_BUDGET && !timed_on_gpu(self->plan.source)          ? ROLE_UNTRACED
-           : reason == TAPE_GAP_PROFILER && self->plan.source == STEPS_FROM_MARKS ? ROLE_UNTRACED
-                                                                                  : ROLE_BREAK;
+static void *begin(const detail_pass *pass) {
+    follower *self = begin_alone(pass);
+    if (self)
+        self->peers = peers_begin(&self->plan);
+    return self;
 }
 
 static site_role role_of(follower *self, tape_ref site) {
-    step_plan *plan = &self->plan;
-    const site_facts *facts = &self->pass->sites.items[site];
-    if (facts->kind == TAPE_LOSS && (facts->process == plan->process || facts->process == NO_INDEX))
-        return ROLE_BREAK;
-    if (facts->process != plan->process)
-        return ROLE_NONE;
-    if (facts->kind == TAPE_GAP)
-        return role_of_gap(self, tape_get_gap(self->pass->dict, site)->reason);
-    if (plan->source == STEPS_FROM_MARKS)
-        return facts->kind == TAPE_STEP ? ROLE_MARK : ROLE_NONE;
-    if (timed_on_gpu(plan->source) && facts->kind == TAPE_LAUNCH) /* it may have begun a step */
-        return tape_get_launch(self->pass->dict, site)->state == TAPE_LAUNCH_TIMED ? ROLE_NONE
-                                                                                   : ROLE_BREAK;
-    if (timed_on_gpu(plan->source))
-        return facts->is_work || facts->kind == TAPE_SYNC ? ROLE_LAUNCH : ROLE_NONE;
-    return facts->kind == TAPE_SCOPE && !tape_get_scope(self->pass->dict, site)->unfinished &&
-                   general_path(&plan->names, facts->path) == plan->scope
-               ? ROLE_SCOPE
-               : ROLE_NONE;
+    uint32_t process = self->pass->sites.items[site].process;
+    return process == self->plan.process || process == NO_INDEX ? step_role_of(&self->plan, site)
+                                                                : ROLE_NONE;
 }
 
 static void add_boundary(follower *self, step_boundary boundary) {
-    const placement *period = &self->pass->report->placed;
-    if (boundary.at < period->from || boundary.at > period->to || boundary.at == INT64_MAX)
-        return;
     self->seen++;
     cutter_add(&self->cutter, boundary);
 }
 
-static void take_scope(follower *self, const tape_event *event) {
-    const tape_dict *dict = self->pass->dict;
-    const site_facts *facts = &self->pass->sites.items[event->site];
-    int64_t name = tape_get_path(dict, facts->path)->name;
-    bool numbered = name != tape_get_path(dict, self->plan.scope)->name;
-    if (event->start >= self->pass->report->placed.from)
-        add_boundary(self,
-                     (step_boundary){event->end, event->end, event->start,
-                                     numbered ? last_number_in(tape_get_text(dict, name)) : UNKNOWN,
-                                     facts->thread});
-}
-
 static void take_rare(follower *self, site_role role, const tape_event *event) {
-    if (role == ROLE_SCOPE)
-        take_scope(self, event);
-    else if (role == ROLE_MARK)
-        add_boundary(self, (step_boundary){event->start, event->start, UNKNOWN, event->value,
-                                           self->pass->sites.items[event->site].thread});
-    else if (role == ROLE_BREAK)
+    step_boundary boundary;
+    if (role == ROLE_BREAK)
         *LIST_PUSH(self->cutter.breaks.spans) = (time_span){event->start, event->end};
-    else
+    else if (role == ROLE_UNTRACED)
         *LIST_PUSH(self->untraced.spans) = (time_span){event->start, event->end};
+    else if (boundary_on_host(&self->plan, role, event, &boundary))
+        add_boundary(self, boundary);
 }
 
 static void take(void *state, const tape_batch *batch) {
@@ -107,12 +75,13 @@ static void take(void *state, const tape_batch *batch) {
             continue;
         }
         seen_launch seen = launches_see(launches, event);
-        if (RARELY(is_anchor(launches, anchor, seen))) {
-            const launch_symbol *symbol = &launches->symbols.items[seen.own];
-            add_boundary(self, (step_boundary){time_on_gpu(symbol, event),
-                                               time_on_host(symbol, event), UNKNOWN, UNKNOWN, 0});
-        }
+        step_boundary boundary;
+        if (RARELY(is_anchor(launches, anchor, seen)) &&
+            boundary_on_gpu(&self->plan, &launches->symbols.items[seen.own], event, &boundary))
+            add_boundary(self, boundary);
     }
+    if (self->peers)
+        peers_take(self->peers, batch);
 }
 
 /* Marks were counted with the totals, in all processes and also where the detail is gone. */
@@ -126,12 +95,16 @@ static void describe(follower *self, report_steps *steps) {
         tape_ref name = self->plan.launches.symbols.items[self->plan.anchor.own].name;
         steps->kernel = kernel_names_get(&report->names, report_text_of(report, name));
     }
+    process_steps *own = LIST_PUSH(steps->by_process);
+    *own = (process_steps){steps->process, self->seen, .mean_ns = series->total_ns / series->count};
+    step_percentiles(&steps->list, &own->p50_ns, &own->p99_ns);
     if (steps->source == STEPS_FROM_MARKS)
         return;
-    steps->count = self->seen;
+    steps->count = own->count;
     steps->processes = 1;
-    steps->mean_ns = series->total_ns / series->count;
-    step_percentiles(&steps->list, &steps->p50_ns, &steps->p99_ns);
+    steps->mean_ns = own->mean_ns;
+    steps->p50_ns = own->p50_ns;
+    steps->p99_ns = own->p99_ns;
 }
 
 static bool are_alike(const job_step *steps, size_t count) {
@@ -140,7 +113,7 @@ static bool are_alike(const job_step *steps, size_t count) {
         *LIST_PUSH(durations) = (double)step_ns(&steps[i]);
     quartiles spread = quartiles_of(durations.items, durations.count);
     LIST_FREE(durations);
-    return spread.high <= 2.5 * spread.low;
+    return steps_are_even(spread.low, spread.high);
 }
 
 /* A job that slowed down is still even before and after. */
@@ -182,13 +155,26 @@ static void finish_alone(void *state) {
     free_follower(state);
 }
 
+static int by_process(const void *left, const void *right) {
+    return COMPARE(((const process_steps *)left)->process, ((const process_steps *)right)->process);
+}
+
+static void add_peers(step_peers *peers, report_steps *steps) {
+    peers_finish(peers, &steps->by_process);
+    LIST_SORT(steps->by_process, by_process);
+    if (!steps->process && steps->source != STEPS_FROM_MARKS)
+        LIST_FREE(steps->by_process);
+}
+
 static void finish(void *state) {
     follower *self = state;
     fill_steps(self);
+    if (self->peers)
+        add_peers(self->peers, &self->pass->report->steps);
     explain_steps(&self->plan.names);
     add_step_findings(self->pass->report);
     free_follower(self);
 }
 
-const detail_consumer steps_alone_consumer = {begin, take, finish_alone};
+const detail_consumer steps_alone_consumer = {begin_alone, take, finish_alone};
 const detail_consumer steps_consumer = {begin, take, finish};

@@ -23,10 +23,11 @@ void launches_close(launch_reader *reader) {
     map_free(&reader->lane_by_hash);
 }
 
-static uint32_t number_symbol(launch_reader *reader, launch_symbol symbol, int64_t tid,
+static uint32_t number_symbol(launch_reader *reader, launch_symbol symbol, int64_t thread,
                               int64_t variant) {
-    int64_t key[] = {symbol.kind, symbol.name, symbol.in_graph, tid, variant};
+    int64_t key[] = {symbol.kind, symbol.name, symbol.in_graph, variant, thread};
     uint64_t hash = hash_bytes(key, sizeof key);
+    symbol.likeness = hash_bytes(key, sizeof key - sizeof *key);
     if (!map_get(&reader->symbol_by_hash, hash)) {
         map_put(&reader->symbol_by_hash, hash, reader->symbols.count);
         *LIST_PUSH(reader->symbols) = symbol;
@@ -34,8 +35,8 @@ static uint32_t number_symbol(launch_reader *reader, launch_symbol symbol, int64
     return (uint32_t)map_get(&reader->symbol_by_hash, hash);
 }
 
-static uint32_t number_lane(launch_reader *reader, int64_t tid, int64_t stream) {
-    int64_t key[] = {tid, stream};
+static uint32_t number_lane(launch_reader *reader, int64_t thread, int64_t stream) {
+    int64_t key[] = {thread, stream};
     uint64_t hash = hash_bytes(key, sizeof key);
     if (!map_get(&reader->lane_by_hash, hash)) {
         map_put(&reader->lane_by_hash, hash, reader->lanes.count);
@@ -47,11 +48,13 @@ static uint32_t number_lane(launch_reader *reader, int64_t tid, int64_t stream) 
 static launch_site describe(launch_reader *reader, tape_ref site) {
     const tape_dict *dict = reader->pass->dict;
     const site_facts *facts = &reader->pass->sites.items[site];
-    if (facts->process != reader->process || !(facts->is_work || facts->kind == TAPE_SYNC))
+    bool is_read = facts->process == reader->process || reader->process == EVERY_PROCESS;
+    if (!is_read || !(facts->is_work || facts->kind == TAPE_SYNC))
         return (launch_site){NO_LAUNCH, 0};
     launch_symbol symbol = {facts->kind, .involves_host = facts->kind == TAPE_SYNC,
                             .unlaunched = !facts->thread};
-    int64_t tid = tape_get_thread(dict, facts->thread)->tid;
+    int64_t thread = (int64_t)((uint64_t)facts->process << 32 ^
+                               (uint64_t)tape_get_thread(dict, facts->thread)->tid);
     int64_t direction = 0;
     if (facts->kind == TAPE_KERNEL) {
         symbol.name = (tape_ref)tape_get_kernel(dict, site)->name;
@@ -64,10 +67,11 @@ static launch_site describe(launch_reader *reader, tape_ref site) {
         symbol.in_graph = tape_get_memset(dict, site)->in_graph;
     }
     if (symbol.in_graph)
-        symbol.any_graph = number_symbol(reader, (launch_symbol){.in_graph = true}, tid, 0);
+        symbol.any_graph = number_symbol(reader, (launch_symbol){.in_graph = true}, thread, 0);
     /* The nodes of one graph run on any streams. */
-    return (launch_site){number_symbol(reader, symbol, tid, direction),
-                         number_lane(reader, tid, symbol.in_graph ? -1 : (int64_t)facts->stream)};
+    return (launch_site){
+        number_symbol(reader, symbol, thread, direction),
+        number_lane(reader, thread, symbol.in_graph ? -1 : (int64_t)facts->stream)};
 }
 
 void launches_learn(launch_reader *reader, tape_ref site) {

@@ -21,6 +21,7 @@ typedef struct {
     bool in_graph;      /* it is the first node of a graph */
     bool involves_host; /* a wait, or a copy from or to the host */
     bool unlaunched;    /* its launch was not seen */
+    uint64_t likeness;  /* the same for this launch by any thread */
     uint32_t any_graph; /* the own symbol that stands for all graphs of its thread */
 } launch_symbol;
 
@@ -45,6 +46,8 @@ typedef struct {
 } launch_reader;
 
 enum { NO_LAUNCH = 1 }; /* the own symbol of what is none of the process's launches */
+
+#define EVERY_PROCESS NO_INDEX
 
 launch_reader launches_open(const detail_pass *pass, uint32_t process);
 void launches_rewind(launch_reader *reader); /* forgets the order, but not the symbols */

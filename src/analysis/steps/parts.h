@@ -2,7 +2,8 @@
 #pragma once
 #include "analysis/steps/names.h"
 
-/* follow.c: fills the report's steps. The second also says what grew, and adds the findings. */
+/* follow.c: fills the report's steps. The second also adds up the other processes', says what
+ * grew, and adds the findings. */
 extern const detail_consumer steps_alone_consumer, steps_consumer;
 
 /* steady.c: from the list, all of the steady state and the slow steps but what grew. */

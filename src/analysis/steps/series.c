@@ -38,7 +38,9 @@ void series_add(step_series *series, job_step step) {
     step.index = series->count++;
     step.weight = 1;
     series->total_ns += step_ns(&step);
-    if (series->slowest.count < SERIES_SLOWEST) {
+    if (series->only_durations) {
+        histogram_add(series->only_durations, step_ns(&step));
+    } else if (series->slowest.count < SERIES_SLOWEST) {
         *LIST_PUSH(series->slowest) = step;
         if (series->slowest.count == SERIES_SLOWEST)
             LIST_SORT(series->slowest, by_duration);

@@ -1,6 +1,7 @@
 /* Any number of steps in bounded memory: the slowest ones, and an even sample of the rest. */
 #pragma once
 #include "analysis/steps.h"
+#include "tape/summary/histogram.h"
 #include "tape/summary/tally.h"
 
 enum { SERIES_SLOWEST = 1024, SERIES_SAMPLE = 1 << 18 };
@@ -11,10 +12,16 @@ typedef struct {
     job_steps slowest; /* a heap, with the fastest first */
     job_steps sample;
     int halvings;
+    histogram *only_durations; /* if there is one, no step is kept */
 } step_series;
 
 void series_add(step_series *series, job_step step); /* sets its index and weight */
 job_steps series_finish(step_series *series);        /* by time; frees the rest */
+
+/* By the quartiles of their durations. */
+static inline bool steps_are_even(double low_ns, double high_ns) {
+    return high_ns <= 2.5 * low_ns;
+}
 
 /* By nearest rank; there must be a step. */
 void step_percentiles(const job_steps *steps, int64_t *p50_ns, int64_t *p99_ns);

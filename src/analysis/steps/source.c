@@ -44,7 +44,7 @@ static process_totals *gather(step_plan *plan, const tape_report *report) {
         if (place && row->key.table == ROW_WORK)
             tally_merge(&all[place - 1].work, &row->spans);
         if (place && row->key.table == ROW_SCOPE && !row->key.variant && row->spans.count &&
-            !report->steps.count)
+            (!report->steps.count || report->steps.choice.given))
             add_scope(&all[place - 1], &plan->names, row);
     }
     map_free(&places);
@@ -133,7 +133,8 @@ static bool choose_process(step_plan *plan, const tape_report *report, const pro
     double *scores = allocate(report->processes.count, sizeof *scores);
     double best = 0;
     for (size_t i = 0; i < report->processes.count; i++) {
-        scores[i] = score_of(report->dict, &all[i]) * (all[i].work.count ? 4 : 1);
+        if (step_choice_allows(report->steps.choice, &report->processes.items[i]))
+            scores[i] = score_of(report->dict, &all[i]) * (all[i].work.count ? 4 : 1);
         best = fmax(best, scores[i]);
     }
     const report_process *processes = report->processes.items;
@@ -168,8 +169,8 @@ static bool keeps_rhythm(const scope_total *scope, const rhythm *launches) {
 static step_source choose_source(step_plan *plan, const detail_pass *pass,
                                  const process_totals *all) {
     const tape_report *report = pass->report;
-    if (report->steps.count)
-        return choose_process(plan, report, all, marks_score) ? STEPS_FROM_MARKS : STEPS_NONE;
+    if (choose_process(plan, report, all, marks_score))
+        return STEPS_FROM_MARKS;
     if (choose_process(plan, report, all, named_scope_score)) {
         plan->scope = named_scope(pass->dict, &all[plan->process]).path;
         return STEPS_FROM_SCOPE;

@@ -63,6 +63,19 @@ static json_t *slow_steps(tape_report *report) {
                        {"examined", examined});
 }
 
+static json_t *by_process(const report_steps *steps) {
+    json_t *rows = json_array();
+    LIST_EACH(each, steps->by_process)
+        json_array_append_new(rows, JSON_OBJECT({"pid", json_pid(each->process)},
+                                                {"rank", json_amount(each->process->rank)},
+                                                {"host", json_text(each->process->host)},
+                                                {"count", json_amount(each->count)},
+                                                {"mean_ns", json_amount(each->mean_ns)},
+                                                {"p50_ns", json_amount(each->p50_ns)},
+                                                {"p99_ns", json_amount(each->p99_ns)}));
+    return rows;
+}
+
 json_t *json_steps(tape_report *report) {
     const report_steps *steps = &report->steps;
     bool judged = steps->steady_count > 0;
@@ -73,7 +86,10 @@ json_t *json_steps(tape_report *report) {
         {"source", json_text(step_source_name(steps->source))},
         {"scope", json_path(report, steps->scope)},
         {"kernel", json_text(steps->kernel ? steps->kernel->full : NULL)},
-        {"pid", json_pid(steps->process)}, {"steady", judged ? steady_state(steps) : json_null()},
+        {"pid", json_pid(steps->process)},
+        {"rank", json_amount(steps->process ? steps->process->rank : UNKNOWN)},
+        {"by_process", report->explained ? by_process(steps) : json_null()},
+        {"steady", judged ? steady_state(steps) : json_null()},
         {"slow", judged ? slow_steps(report) : json_null()},
         {"slowdown",
          steps->slowdown.found ? json_slowdown(report, &steps->slowdown) : json_null()});

@@ -19,7 +19,37 @@ static void print_totals(const text_page *page) {
         print_line(page->out, 2, "A step begins with %s.",
                    fitted(steps->kernel->short_name, PAGE_COLUMNS).text);
     if (steps->process && report->processes.count > 1)
-        print_line(page->out, 2, "They were followed in %s.", process_phrase(steps->process).text);
+        print_line(page->out, 2, "They were followed in %s.%s", process_phrase(steps->process).text,
+                   steps->choice.given ? "" : " --steps-of chooses another process.");
+}
+
+static int by_mean(const void *left, const void *right) {
+    const process_steps *one = left, *other = right;
+    int order = COMPARE(other->mean_ns, one->mean_ns);
+    return order ? order : COMPARE(one->process, other->process);
+}
+
+static void print_processes(const text_page *page) {
+    steps_of_processes sorted = {0};
+    LIST_EACH(each, page->report->steps.by_process)
+        *LIST_PUSH(sorted) = *each;
+    LIST_SORT(sorted, by_mean);
+    text_table table = {.headers = {"process", "steps", "mean", "p50", "p99"}};
+    for (size_t i = 0; sorted.count > 1 && i < rows_shown(page, sorted.count); i++) {
+        const process_steps *each = &sorted.items[i];
+        table_row *row = table_add(&table, 0, process_phrase(each->process).text);
+        SET_CELLS(row, count_text(each->count), duration_text(each->mean_ns),
+                  duration_text(each->p50_ns), duration_text(each->p99_ns));
+    }
+    table_print(page->out, "Steps of each process (the slowest first)", &table, sorted.count);
+    LIST_FREE(sorted);
+}
+
+static void print_if_none_chosen(const text_page *page) {
+    step_choice choice = page->report->steps.choice;
+    if (choice.given && !page->report->steps.process)
+        print_line(page->out, 2, "None were found in %s %" PRId64 ".",
+                   choice.by_pid ? "pid" : "rank", choice.number);
 }
 
 static void print_growth(const text_page *page, int indent, const step_growth *growth) {
@@ -68,10 +98,13 @@ static void print_slow_steps(const text_page *page) {
 
 void print_steps(const text_page *page) {
     const report_steps *steps = &page->report->steps;
-    if (!steps->count)
-        return;
-    print_heading(page->out, words("Steps (%s)", step_source_phrase(page->report).text).text);
-    print_totals(page);
+    if (steps->count) {
+        print_heading(page->out, words("Steps (%s)", step_source_phrase(page->report).text).text);
+        print_totals(page);
+    } else if (steps->choice.given) {
+        print_heading(page->out, "Steps");
+    }
+    print_if_none_chosen(page);
     if (steps->warm_up_count)
         print_line(page->out, 2, "Warm-up took %s (%s). After it a typical step takes %s.",
                    duration_text(steps->warm_up_ns).text,
@@ -83,4 +116,5 @@ void print_steps(const text_page *page) {
     }
     if (steps->slow_count)
         print_slow_steps(page);
+    print_processes(page);
 }

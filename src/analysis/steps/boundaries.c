@@ -1,0 +1,58 @@
+#include "analysis/steps/boundaries.h"
+
+static site_role role_of_gap(step_source source, int64_t reason) {
+    if (reason == TAPE_GAP_RECORDER)
+        return ROLE_NONE;
+    return reason == TAPE_GAP_BUDGET && !timed_on_gpu(source)          ? ROLE_UNTRACED
+           : reason == TAPE_GAP_PROFILER && source == STEPS_FROM_MARKS ? ROLE_UNTRACED
+                                                                       : ROLE_BREAK;
+}
+
+site_role step_role_of(step_plan *plan, tape_ref site) {
+    const tape_dict *dict = plan->names.pass->dict;
+    const site_facts *facts = &plan->names.pass->sites.items[site];
+    if (facts->kind == TAPE_LOSS)
+        return ROLE_BREAK;
+    if (facts->process == NO_INDEX)
+        return ROLE_NONE;
+    if (facts->kind == TAPE_GAP)
+        return role_of_gap(plan->source, tape_get_gap(dict, site)->reason);
+    if (plan->source == STEPS_FROM_MARKS)
+        return facts->kind == TAPE_STEP ? ROLE_MARK : ROLE_NONE;
+    if (timed_on_gpu(plan->source) && facts->kind == TAPE_LAUNCH) /* it may have begun a step */
+        return tape_get_launch(dict, site)->state == TAPE_LAUNCH_TIMED ? ROLE_NONE : ROLE_BREAK;
+    if (timed_on_gpu(plan->source))
+        return facts->is_work || facts->kind == TAPE_SYNC ? ROLE_LAUNCH : ROLE_NONE;
+    return facts->kind == TAPE_SCOPE && !tape_get_scope(dict, site)->unfinished &&
+                   general_path(&plan->names, facts->path) == plan->scope
+               ? ROLE_SCOPE
+               : ROLE_NONE;
+}
+
+static bool is_reported(const step_plan *plan, int64_t at) {
+    const placement *period = &plan->names.pass->report->placed;
+    return at >= period->from && at <= period->to && at != INT64_MAX;
+}
+
+bool boundary_on_host(const step_plan *plan, site_role role, const tape_event *event,
+                      step_boundary *found) {
+    const detail_pass *pass = plan->names.pass;
+    const site_facts *facts = &pass->sites.items[event->site];
+    if (role == ROLE_MARK) {
+        *found = (step_boundary){event->start, event->start, UNKNOWN, event->value, facts->thread};
+        return is_reported(plan, found->at);
+    }
+    int64_t name = tape_get_path(pass->dict, facts->path)->name;
+    bool numbered = name != tape_get_path(pass->dict, plan->scope)->name;
+    *found = (step_boundary){event->end, event->end, event->start,
+                             numbered ? last_number_in(tape_get_text(pass->dict, name)) : UNKNOWN,
+                             facts->thread};
+    return event->start >= pass->report->placed.from && is_reported(plan, found->at);
+}
+
+bool boundary_on_gpu(const step_plan *plan, const launch_symbol *symbol, const tape_event *event,
+                     step_boundary *found) {
+    *found = (step_boundary){time_on_gpu(symbol, event), time_on_host(symbol, event), UNKNOWN,
+                             UNKNOWN, 0};
+    return is_reported(plan, found->at);
+}

@@ -1,0 +1,9 @@
+/* The steps of the processes that are not followed: cut by the same plan, and only added up. */
+#pragma once
+#include "analysis/steps/source.h"
+
+typedef struct step_peers step_peers;
+
+step_peers *peers_begin(step_plan *plan); /* NULL if there is no other process */
+void peers_take(step_peers *self, const tape_batch *batch);
+void peers_finish(step_peers *self, steps_of_processes *found); /* frees it */
