@@ -1,5 +1,6 @@
 """The benchmark's own logic: its intervals, its verdicts, and tools that fail."""
 
+import gzip
 import json
 import random
 import subprocess
@@ -9,9 +10,14 @@ import pytest
 from support import ROOT
 
 sys.path.insert(0, str(ROOT / "bench"))
+from overhead import fleet
 from overhead.estimates import time_above
+from overhead.gpuflight import count_kernels
+from overhead.processes import divide_cores
 from overhead.results import Results, WorkerResult
 from overhead.targets import all_targets
+from overhead.tools import all_tools
+from overhead.workloads import all_programs
 
 
 def simulated(chance, costs, spread):
@@ -58,3 +64,33 @@ def test_a_failing_tool_costs_only_its_own_row(tmp_path):
     assert [len(worker["slices"].get("cpu", [])) for worker in workers] == [2, 2, 2, 0, 0, 0]
     shown = subprocess.run([*command, "--show", saved], capture_output=True, text=True)
     assert shown.stdout == done.stdout
+
+
+def test_a_hanging_gpuflight_costs_only_its_own_row(tmp_path, monkeypatch):
+    hanging = tmp_path / "gpufl"
+    hanging.write_text("#!/bin/sh\necho reply=$$\nexec sleep 600\n")
+    hanging.chmod(0o755)
+    monkeypatch.setenv("PATH", str(tmp_path), prepend=":")
+    monkeypatch.setattr(fleet, "SLICE_SECONDS", 0.1)
+    monkeypatch.setattr(fleet, "GRACE_SECONDS", 60)
+    tools = all_tools(tmp_path)
+    setting = fleet.Setting(tmp_path, tmp_path, divide_cores(), random.Random(0))
+    program = all_programs(tmp_path)[-1]
+    workers = fleet.Fleet(setting, program, [tools["none"], tools["gpufl"]])
+    workers.prepare()
+    assert len(workers.working()) == 6
+    workers.run_slice(workers.working()[-1], program.workloads[0])
+    assert [worker.tool.name for worker in workers.working()] == ["none"] * 3
+    workers.finish()
+
+
+def test_gpuflights_kernels_are_counted_over_all_its_files(tmp_path):
+    def line(kind, rows):
+        batch = {"version": 1, "type": kind, "columns": ["a", "b"], "rows": [[1, 2]] * rows}
+        return json.dumps(batch, separators=(",", ":")) + "\n"
+
+    first = line("kernel_event_batch", 3) + line("memcpy_event_batch", 5)
+    (tmp_path / "session").mkdir()
+    for number, text in enumerate([first, line("kernel_event_batch", 1)]):
+        (tmp_path / "session" / f"device.{number}.log.gz").write_bytes(gzip.compress(text.encode()))
+    assert count_kernels(tmp_path) == 4

@@ -1,10 +1,13 @@
 """All tools' workers for one program. They live side by side and take turns."""
 
 import json
+import math
 import os
 import random
 import subprocess
 import time
+import zlib
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
@@ -20,7 +23,9 @@ PREPARE_SECONDS = 60
 STRAGGLER_SECONDS = 20
 SLICE_SECONDS = 4
 FINISH_SECONDS = 20
+GRACE_SECONDS = 6
 LONGEST_REST_MS = 1200
+SAMPLER_START_MS = 1500
 FEWEST_ROUNDS = 2
 
 
@@ -47,16 +52,25 @@ class Fleet:
             self.results[worker] = WorkerResult(self.program.name, tool.name)
             # Else all of them could spend their timed slices in the rest after the first window.
             self.warm_ms[worker] = LONGEST_REST_MS * index // count if tool.rests else 0
+            if tool.samples and tool.writes_tape:
+                self.warm_ms[worker] += SAMPLER_START_MS
 
     def working(self) -> list[Worker]:
         return [worker for worker in self.results if not worker.problem]
+
+    def awaited_first(self) -> Iterator[tuple[Worker, float]]:
+        """Each worker, with the moment after which waiting for it would hold up the others."""
+        awaited = [worker for worker in self.results if worker.tool.awaited]
+        yield from ((worker, math.inf) for worker in awaited)
+        latest = time.monotonic() + GRACE_SECONDS if awaited else math.inf
+        yield from ((worker, latest) for worker in self.results if not worker.tool.awaited)
 
     def prepare(self) -> None:
         for worker in self.results:
             worker.send("prepare", self.warm_ms[worker])
         deadline = time.monotonic() + PREPARE_SECONDS
-        for worker in self.results:
-            worker.pid = worker.receive(deadline) or 0
+        for worker, latest in self.awaited_first():
+            worker.pid = worker.receive(min(deadline, latest)) or 0
             if worker.pid:
                 deadline = time.monotonic() + STRAGGLER_SECONDS
 
@@ -70,13 +84,22 @@ class Fleet:
         worker.send(workload.name, workload.units_a_slice)
         # torch.profiler now and then writes a trace out before it begins a slice.
         patience = SLICE_SECONDS + (FINISH_SECONDS if worker.tool.inside_torch else 0)
-        elapsed = worker.receive(time.monotonic() + patience)
+        deadline = time.monotonic() + patience
+        elapsed = worker.receive(deadline)
         processes.pin([worker.pid], self.setting.cores.wings)
-        slices = self.results[worker].slices
-        if elapsed is None:
-            slices.clear()  # workers are compared over the same rounds, or not at all
+        if elapsed is not None:
+            slices = self.results[worker].slices.setdefault(workload.name, [])
+            slices.append(elapsed / workload.units_a_slice)
+        elif worker.tool.awaited or time.monotonic() < deadline:
+            self.give_up([worker])
         else:
-            slices.setdefault(workload.name, []).append(elapsed / workload.units_a_slice)
+            self.give_up([other for other in self.results if other.tool is worker.tool])
+
+    def give_up(self, workers: list[Worker]) -> None:
+        for worker in workers:
+            worker.fail("it or another of its workers did not answer in time")
+            # Workers are compared over the same rounds, or not at all.
+            self.results[worker].slices.clear()
 
     def run_round(self) -> None:
         turns = [w for w in self.working() for _ in range(w.tool.weight(self.program))]
@@ -106,8 +129,8 @@ class Fleet:
         for worker in self.results:
             worker.dismiss()
         deadline = time.monotonic() + FINISH_SECONDS
-        for worker in self.results:
-            worker.wait(deadline)
+        for worker, latest in self.awaited_first():
+            worker.wait(min(deadline, latest))
         with ThreadPoolExecutor() as pool:
             list(pool.map(self.read_output, self.working()))
         for worker, result in self.results.items():
@@ -116,6 +139,8 @@ class Fleet:
     def read_output(self, worker: Worker) -> None:
         result = self.results[worker]
         result.output_bytes = worker.output_bytes()
+        if worker.tool.count_kernels and self.program.name == "cpu":
+            return  # GPUFlight starts only with CUDA
         if worker.tool.wrapper and not result.output_bytes:
             worker.fail("wrote nothing")
         elif worker.tool.writes_tape:
@@ -123,6 +148,13 @@ class Fleet:
                 self.read_tape(worker, result)
             except (subprocess.SubprocessError, ValueError, KeyError, TypeError) as error:
                 worker.fail(f"its tape gave no report ({getattr(error, 'stderr', error)!r})")
+        elif worker.tool.count_kernels:
+            try:
+                result.kernels = worker.tool.count_kernels(worker.output)
+            except (OSError, EOFError, zlib.error) as error:
+                worker.fail(f"its output is damaged ({error})")
+            if not result.kernels:
+                worker.fail("recorded no kernel")
 
     def read_tape(self, worker: Worker, result: WorkerResult) -> None:
         whole = self.report(worker)

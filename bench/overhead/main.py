@@ -38,7 +38,7 @@ def make_parser() -> argparse.ArgumentParser:
         "--tools",
         type=names,
         default=",".join(DEFAULT_TOOLS),
-        help="%(default)s, nsys-graphs, samples, proton-samples, counters",
+        help="%(default)s, nsys-graphs, gpufl-defaults, samples, proton-samples, counters",
     )
     add(
         "--workloads",
@@ -135,6 +135,8 @@ class Run:
         fleet.prepare()
         ready = f"{len(fleet.working())} of {len(fleet.results)}"
         self.progress(f"{fleet.program.name}: {ready} workers are ready")
+        for problem in {f"{w.tool.name}: {w.problem}" for w in fleet.results if w.problem}:
+            say(problem)
 
     def seconds_for(self, programs: list[Program]) -> float:
         """The first program's part of the time that is left."""
@@ -148,9 +150,13 @@ class Run:
                 t for t in self.tools if program.is_torch or not t.inside_torch
             ] * program.workers
             self.setting.order.shuffle(turns)
-            for tool in turns:
-                fleet = Fleet(self.setting, program, [])
+            # Proton's sampling has no bound on its time: an interrupted run has all the others.
+            turns.sort(key=lambda tool: tool.samples and tool.inside_torch)
+            # All import their modules at once. None touches the GPU before its turn.
+            fleets = [Fleet(self.setting, program, []) for _ in turns]
+            for fleet, tool in zip(fleets, turns, strict=True):
                 fleet.start(tool, 1)
+            for fleet in fleets:
                 self.take_over(fleet)
                 fleet.measure(
                     self.options.seconds / len(programs) / len(turns), self.options.rounds

@@ -59,17 +59,19 @@ def median_millions(values: list[float], digits: int) -> str:
 
 
 def space_rows(results: Results) -> Iterator[Row]:
-    yield ["program", "tool", "peak resident MB", "output MB", "bytes a kernel", "dropped"]
+    yield ["program", "tool", "peak resident MB", "output MB", "kernels", "bytes each", "dropped"]
     for program, tool in dict.fromkeys((w.program, w.tool) for w in results.workers):
         workers = results.of(program, tool)
         size, dropped = estimates.bytes_a_kernel(workers), known(workers, "dropped_events")
         size = size if program in map(solo.name_of, (each.name for each in TORCH)) else None
+        kernels = known(workers, "kernels")
         if output := known(workers, "output_bytes"):
             yield [
                 program,
                 tool,
                 median_millions(known(workers, "resident_bytes"), 0),
                 median_millions(output, 3),
+                f"{statistics.median(kernels):.0f}" if kernels else "-",
                 "-" if size is None else f"{size:.2f}",
                 str(sum(dropped)) if dropped else "-",
             ]

@@ -2,13 +2,15 @@
 
 import shlex
 import shutil
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from . import gpuflight
 from .workloads import Program
 
-DEFAULT_TOOLS = ("none", "floor", "gputape", "budget", "nsys", "torch.profiler", "proton")
-PEERS = ("nsys", "nsys-graphs", "torch.profiler", "proton")
+DEFAULT_TOOLS = ("none", "floor", "gputape", "budget", "nsys", "torch.profiler", "proton", "gpufl")
+PEERS = ("nsys", "nsys-graphs", "torch.profiler", "proton", "gpufl", "gpufl-defaults")
 
 
 @dataclass(frozen=True)
@@ -22,6 +24,8 @@ class Tool:
     rests: bool = False  # traces in windows, so its cost shows only over seconds
     samples: bool = False  # a GPU has one sampler, so such workers cannot live side by side
     exit_status_counts: bool = True
+    awaited: bool = True  # else given up on soon after the other tools' workers are done
+    count_kernels: Callable[[Path], int] | None = None  # in output that is no tape
 
     def command(self, program: Program, output: Path) -> list[str]:
         wrapper = [word.replace("OUTPUT", str(output)) for word in self.wrapper]
@@ -66,6 +70,18 @@ def nsys_tool(name: str, graphs: str) -> Tool:
     return Tool(name, wrapper, needs=nsys, exit_status_counts=False)
 
 
+def gpuflight_tool(name: str, setting: tuple[str, ...]) -> Tool:
+    gpufl = gpuflight.launcher()
+    return Tool(
+        name,
+        (gpufl, "trace", "--quiet", "--passes=Trace", "--output=OUTPUT", "--", *setting),
+        gpuflight.OFFLINE,
+        needs=gpufl,
+        awaited=False,
+        count_kernels=gpuflight.count_kernels,
+    )
+
+
 def all_tools(build: Path) -> dict[str, Tool]:
     floor = str(build / "bench" / "libfloor.so")
     tools = [
@@ -77,6 +93,8 @@ def all_tools(build: Path) -> dict[str, Tool]:
         gputape_tool(build, "counters", ["--counters"], {}),
         nsys_tool("nsys", "node"),
         nsys_tool("nsys-graphs", "graph"),
+        gpuflight_tool("gpufl", gpuflight.KERNELS_ONLY),
+        gpuflight_tool("gpufl-defaults", ()),
         Tool("torch.profiler", inside_torch=True),
         Tool("proton", inside_torch=True),
         Tool("proton-samples", inside_torch=True, samples=True),
