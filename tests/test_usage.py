@@ -1,10 +1,11 @@
 """Options and commands as people type them, and the errors that they get."""
 
+import os
 import re
-import shlex
 
 import pytest
-from support import gputape, report
+from running import Running, execute
+from support import GPUTAPE, gputape, report, wait_until
 
 
 @pytest.mark.parametrize("command", ["run", "report", "top", "monitor", "snapshot"])
@@ -50,15 +51,33 @@ def test_an_option_that_cannot_act_is_pointed_out(tape, options):
     assert "does nothing" in gputape("run", "-o", tape, *options, "true").stderr
 
 
-@pytest.mark.parametrize("name", ["plain", "my tape", "it's"])
-def test_the_hint_can_be_pasted(tmp_path, name):
-    hint = gputape("run", f"-o={name}", "true", cwd=tmp_path).stderr.split("to read it:")[1]
-    assert shlex.split(hint) == ["gputape", "report", str(tmp_path / name)]
+@pytest.mark.parametrize("name", ["plain", "my tape", "it's", 'it\'s $HOME `and` "more"'])
+@pytest.mark.parametrize("command", [["run", "true"], ["monitor", "--duration=1ms"]])
+def test_the_hint_can_be_pasted(tmp_path, command, name):
+    said = gputape(command[0], f"-o={name}", command[1], cwd=tmp_path).stderr
+    words = said.split("to read it: gputape report")[1]
+    assert execute(["sh", "-c", f"printf '<%s>' {words}"]).stdout == f"<{tmp_path / name}>"
 
 
-def test_a_dash_is_standard_output(tape):
+@pytest.mark.parametrize(("command", "start"), [("report", "Recorded for"), ("view", "<!")])
+def test_a_dash_is_standard_output_also_from_inside_a_tape(tape, command, start):
     gputape("run", "-o", tape, "true")
-    assert "Recorded for" in gputape("report", tape, "-o", "-", cwd=tape.parent).stdout
+    assert gputape(command, ".", "-o", "-", cwd=tape).stdout.startswith(start)
+
+
+@pytest.mark.parametrize("command", [["version"], ["query", "--tables"], ["snapshot", "."]])
+def test_an_answer_that_cannot_be_written_is_a_failure(tape, command):
+    gputape("run", "-o", tape, "true")
+    done = execute(["sh", "-c", '"$@" > /dev/full', "sh", GPUTAPE, *command], cwd=tape)
+    assert done.returncode == 1
+    assert "cannot write to standard output: No space left" in done.stderr
+
+
+def test_no_file_of_a_tape_takes_the_place_of_a_closed_stream(tape):
+    command = ["sh", "-c", 'exec "$@" <&- >&- 2>&-', "sh", GPUTAPE, "monitor", "-o", tape]
+    with Running(command) as monitor:
+        wait_until(lambda: any(tape.glob("*.head")))
+        assert [os.readlink(f"/proc/{monitor.pid}/fd/{number}") for number in range(3)] == ["/"] * 3
 
 
 def test_a_tape_does_not_count_again_through_its_snapshot(tape):

@@ -14,7 +14,7 @@ static const command_spec command = {
 };
 
 int command_counters(int argc, char **argv) {
-    next_option(&command, argc, argv);
+    parse_options(&command, argc, argv);
     int64_t period = argc - optind == 3 ? strtoll(argv[optind + 1], NULL, 10) : 0;
     if (period < SHORTEST_COUNTERS_PERIOD || period > LONGEST_COUNTERS_PERIOD)
         return usage_error(&command, "to record hardware counters, use gputape run --counters");

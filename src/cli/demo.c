@@ -4,14 +4,13 @@
 #include "cli/report.h"
 #include "cli/run.h"
 #include <errno.h>
-#include <getopt.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
 static const option_spec options[] = {
-    {"output", 'o', "TAPE", "the folder to make (default: a temporary one)"},
+    {"output", 'o', "TAPE", .help = "the folder to make (default: a temporary one)"},
     {0},
 };
 

@@ -109,7 +109,7 @@ static void give_up(int signal_number) {
 }
 
 int command_doctor(int argc, char **argv) {
-    next_option(&doctor, argc, argv);
+    parse_options(&doctor, argc, argv);
     if (optind < argc)
         return usage_error(&doctor, "doctor takes no arguments");
     check_probe();

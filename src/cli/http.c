@@ -165,6 +165,5 @@ sigset_t hold_ending_signals(void) {
         sigaddset(&ending, SIGHUP);
     sigprocmask(SIG_BLOCK, &ending, NULL);
     signal(SIGPIPE, SIG_IGN);
-    signal(SIGXFSZ, SIG_IGN);
     return ending;
 }

@@ -3,12 +3,17 @@
 #include "base/text.h"
 #include "cli/commands.h"
 #include "cli/options.h"
+#include "cli/tapes.h"
 #include "output/wording.h"
 #include <unistd.h>
 
+static volatile sig_atomic_t interruption;
+static import_request request = {.interrupted = &interruption};
+
 static const option_spec options[] = {
-    {"output", 'o', "TAPE", "the new tape"},
-    {"python-calls", 'p', NULL, "make a scope of every Python call, not only of modules"},
+    {"output", 'o', "TAPE", "the new tape", .named = &request.tape},
+    {"python-calls", 'p', NULL, "make a scope of every Python call, not only of modules",
+     .flag = &request.python_calls},
     {0},
 };
 
@@ -19,8 +24,6 @@ static const command_spec command = {
         "A folder stands for the .json and .json.gz files in it, such as one for each rank.",
     .options = options,
 };
-
-static volatile sig_atomic_t interruption;
 
 static void note_interruption(int number) {
     interruption = number;
@@ -35,7 +38,6 @@ static void catch_signals(void) {
                 numbers[i],
                 &(struct sigaction){.sa_handler = note_interruption, .sa_flags = SA_RESETHAND},
                 NULL);
-    signal(SIGXFSZ, SIG_IGN);
 }
 
 static void describe(const import_result *result, const char *tape) {
@@ -59,20 +61,14 @@ static void describe(const import_result *result, const char *tape) {
     say("imported %s: %s", counted(result->files, "file", "files").text, line.text);
     LIST_EACH(remark, result->remarks)
         say("%s", *remark);
-    say("see: gputape report %s", tape);
+    say_how_to_read("see: ", tape);
 }
 
 int command_import(int argc, char **argv) {
-    import_request request = {.interrupted = &interruption};
-    for (const option_spec *option; (option = next_option(&command, argc, argv));) {
-        if (option->letter == 'o')
-            request.tape = optarg;
-        else
-            request.python_calls = true;
-    }
+    parse_options(&command, argc, argv);
     if (optind == argc)
         return usage_error(&command, "name a trace, or a folder of them");
-    if (!request.tape || !*request.tape)
+    if (!request.tape)
         return usage_error(&command, "-o names the new tape");
     request.paths = (const char *const *)argv + optind;
     request.path_count = (size_t)(argc - optind);

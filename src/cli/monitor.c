@@ -3,9 +3,9 @@
 #include "cli/commands.h"
 #include "cli/monitor_server.h"
 #include "cli/options.h"
+#include "cli/tapes.h"
 #include "recorder/monitor/machine.h"
 #include "recorder/session_folder.h"
-#include <getopt.h>
 #include <signal.h>
 #include <string.h>
 #include <sys/param.h>
@@ -13,12 +13,13 @@
 #define COLLECT_PERIOD (100 * MILLISECOND)
 
 static const option_spec options[] = {
-    {"output", 'o', "TAPE", "the folder to make (default: named by date and time)"},
-    {"duration", 0, "TIME", "stop after this long (default: at Ctrl-C or SIGTERM)"},
-    {"listen", 0, "[HOST:]PORT", "serve Prometheus metrics (on 127.0.0.1; port 0 picks one)"},
-    {"sample", 0, "PERIODS", "100ms, or gpu=50ms,cores=off"},
-    {"max-size", 0, "SIZE", "beyond this, old detail becomes totals (1G; 0: no cap)"},
-    {"clock", 0, "epoch|uptime", "how reports show the start"},
+    {"output", 'o', "TAPE", .help = "the folder to make (default: named by date and time)"},
+    {"duration", 0, "TIME", .help = "stop after this long (default: at Ctrl-C or SIGTERM)"},
+    {"listen", 0, "[HOST:]PORT",
+     .help = "serve Prometheus metrics (on 127.0.0.1; port 0 picks one)"},
+    {"sample", 0, "PERIODS", .help = "100ms, or gpu=50ms,cores=off"},
+    {"max-size", 0, "SIZE", .help = "beyond this, old detail becomes totals (1G; 0: no cap)"},
+    {"clock", 0, "epoch|uptime", .help = "how reports show the start"},
     {0},
 };
 
@@ -54,7 +55,7 @@ static int record_machine(request *asked, machine_observer observer, const sigse
     collect_until_the_end(machine, asked->chosen.duration, ending);
     if (!machine_stop(machine))
         return command_error("the last readings could not be written to %s", asked->output);
-    say("recorded; to read it: gputape report %s", asked->output);
+    say_how_to_read("recorded; to read it: ", asked->output);
     return EXIT_DONE;
 }
 

@@ -2,8 +2,8 @@
 
 #include "base/memory.h"
 #include "base/text.h"
+#include "base/units.h"
 #include "cli/commands.h"
-#include <getopt.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -100,14 +100,36 @@ const option_spec *next_option(const command_spec *command, int argc, char **arg
                       : refuse(command, argv[optind - 1]));
 }
 
-bool parse_top(const char *text, size_t *top, failure *why) {
+static bool parse_count(const char *text, size_t *count, failure *why) {
     char *rest = NULL;
     long long number = strtoll(text, &rest, 10);
-    *top = (size_t)number;
+    *count = (size_t)number;
     return (number > 0 && !*rest) || fail(why, "'%s' is not a positive whole number", text);
 }
 
-bool parse_output(const char *text, const char **path, failure *why) {
-    *path = strcmp(text, "-") != 0 ? text : NULL;
-    return *text || fail(why, "the file name is empty");
+static bool store(const option_spec *option, const char *value, failure *why) {
+    if (option->flag)
+        return *option->flag = true;
+    if (option->duration)
+        return parse_duration(value, option->duration, why);
+    if (option->count)
+        return parse_count(value, option->count, why);
+    if (option->percent)
+        return parse_percent(value, option->percent, why);
+    if (option->take)
+        return option->take(value, why);
+    if (option->text)
+        return (*option->text = value);
+    if (option->named)
+        *option->named = value;
+    else
+        *option->output = strcmp(value, "-") != 0 ? value : NULL;
+    return *value || fail(why, "the name is empty");
+}
+
+void parse_options(const command_spec *command, int argc, char **argv) {
+    failure why;
+    for (const option_spec *option; (option = next_option(command, argc, argv));)
+        if (!store(option, optarg, &why))
+            exit(usage_error(command, "--%s: %s", option->name, why.text));
 }

@@ -3,14 +3,12 @@
 #include "analysis/kernel_names.h"
 #include "cli/commands.h"
 #include "cli/options.h"
-#include "recorder/guard.h"
 #include "recorder/session_folder.h"
 #include "recorder/sharing.h"
 #include "rings/identity.h"
 #include "tape/folder.h"
 #include <errno.h>
 #include <fcntl.h>
-#include <getopt.h>
 #include <signal.h>
 #include <stdio.h>
 #include <string.h>
@@ -20,12 +18,19 @@
 
 #define START_PATIENCE (5 * SECOND)
 
+static struct {
+    size_t pid;
+    const char *lines, *share;
+    bool recover;
+} wanted = {.lines = "", .share = ""};
+
 static const option_spec options[] = {
-    {"for", 'p', "PID",
-     "make a session for this process, print its tape, and go to the background"},
-    {"options", 'O', "LINES", "its recording options, one on each line"},
-    {"share", 's', "NAME", "which recording it is, of those that share the tape"},
-    {"recover", 'r', NULL, "only bring the tape up to date"},
+    {"for", 'p', "PID", "make a session for this process, print its tape, and go to the background",
+     .count = &wanted.pid},
+    {"options", 'O', "LINES", "its recording options, one on each line", .text = &wanted.lines},
+    {"share", 's', "NAME", "which recording it is, of those that share the tape",
+     .text = &wanted.share},
+    {"recover", 'r', NULL, "only bring the tape up to date", .flag = &wanted.recover},
     {0},
 };
 
@@ -39,7 +44,7 @@ static char *readable_name(const char *linked) {
     kernel_names names = {0};
     kernel_names_add(&names, linked);
     kernel_names_finish(&names);
-    char *readable = strdup(kernel_names_get(&names, linked)->short_name);
+    char *readable = copy_text(kernel_names_get(&names, linked)->short_name);
     kernel_names_free(&names);
     return readable;
 }
@@ -103,27 +108,14 @@ static int start_for(int pid, const char *lines, const char *tape, const char *s
 }
 
 int command_recorder(int argc, char **argv) {
-    const char *lines = "", *share = "";
-    int pid = 0;
-    bool recover = false;
-    for (const option_spec *option; (option = next_option(&command, argc, argv));) {
-        if (option->letter == 'p')
-            pid = (int)strtol(optarg, NULL, 10);
-        else if (option->letter == 'O')
-            lines = optarg;
-        else if (option->letter == 's')
-            share = optarg;
-        else
-            recover = true;
-    }
-    const char *tape = argv[optind];
-    guard_process();
-    if (pid)
-        return start_for(pid, lines, tape, share);
+    parse_options(&command, argc, argv);
+    const char *tape = argv[optind], *share = wanted.share;
+    if (wanted.pid)
+        return start_for((int)wanted.pid, wanted.lines, tape, share);
     if (!tape)
         return usage_error(&command, "name a tape");
     failure why;
-    if (recover)
+    if (wanted.recover)
         return recorder_catch_up_share(tape, share, &why) ? EXIT_DONE : answer(false, why.text);
     return serve(tape, share);
 }

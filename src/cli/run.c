@@ -4,7 +4,7 @@
 #include "cli/commands.h"
 #include "cli/options.h"
 #include "cli/relay.h"
-#include "recorder/guard.h"
+#include "cli/tapes.h"
 #include "recorder/locate.h"
 #include "recorder/recorder.h"
 #include "recorder/session_folder.h"
@@ -15,7 +15,6 @@
 #include "tape/shares.h"
 #include <errno.h>
 #include <fcntl.h>
-#include <getopt.h>
 #include <spawn.h>
 #include <stdlib.h>
 #include <string.h>
@@ -25,7 +24,7 @@
 enum { EXIT_CANNOT_RUN = 126, EXIT_NOT_FOUND = 127, EXIT_SIGNAL_BASE = 128, MAX_QUICK_DEATHS = 3 };
 #define QUICK_DEATH SECOND
 
-#define OPTION_ROW(name, letter, placeholder, help) {name, letter, placeholder, help},
+#define OPTION_ROW(name, letter, placeholder, words) {name, letter, placeholder, .help = words},
 static const option_spec options[] = {RECORDING_OPTIONS(OPTION_ROW){0}};
 
 static const command_spec command = {
@@ -183,7 +182,6 @@ static const char *why_not_run(const char *program, int error) {
 int record_command(request *asked, char **command_line) {
     char library[PATH_MAX];
     failure why;
-    guard_process();
     bool existed = access(asked->output, F_OK) == 0;
     if (!find_probe_library(library, &why) || !claim_requested_tape(asked, &why)) {
         asked->output[0] = '\0';
@@ -227,14 +225,6 @@ static void warn_of_idle_options(const settings *chosen) {
         say("--pc-sampling does nothing with this --backend: it needs cuda");
 }
 
-/* As a command that can be pasted. */
-static void say_how_to_read(const char *tape) {
-    const char *quote = !strpbrk(tape, " \t\"'$&()*;<>?[\\`{|") ? ""
-                        : strchr(tape, '\'')                    ? "\""
-                                                                : "'";
-    say("recorded; to read it: gputape report %s%s%s", quote, tape, quote);
-}
-
 int command_run(int argc, char **argv) {
     request asked = request_default();
     failure why;
@@ -250,6 +240,6 @@ int command_run(int argc, char **argv) {
 #endif
     int status = record_command(&asked, argv + optind);
     if (asked.output[0] && !asked.joined)
-        say_how_to_read(asked.output);
+        say_how_to_read("recorded; to read it: ", asked.output);
     return status;
 }

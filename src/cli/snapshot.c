@@ -1,9 +1,7 @@
 #include "base/clock.h"
-#include "base/text.h"
-#include "base/units.h"
-#include "cli/catch_up.h"
 #include "cli/commands.h"
 #include "cli/options.h"
+#include "cli/tapes.h"
 #include "tape/folder.h"
 #include "tape/window.h"
 #include <errno.h>
@@ -13,9 +11,13 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+static int64_t duration = 30 * SECOND;
+static const char *output;
+
 static const option_spec options[] = {
-    {"last", 'l', "TIME", "how much to keep (default: 30s)"},
-    {"output", 'o', "OUT", "the new tape (default: TAPE/snapshots/DATE-TIME.tape)"},
+    {"last", 'l', "TIME", "how much to keep (default: 30s)", .duration = &duration},
+    {"output", 'o', "OUT", "the new tape (default: TAPE/snapshots/DATE-TIME.tape)",
+     .named = &output},
     {0},
 };
 
@@ -47,15 +49,7 @@ static bool make_default_target(const char *tape, char *path, size_t size, failu
 }
 
 int command_snapshot(int argc, char **argv) {
-    int64_t duration = 30 * SECOND;
-    const char *target = NULL;
-    failure why;
-    for (const option_spec *option; (option = next_option(&command, argc, argv));) {
-        if (option->letter == 'o')
-            target = optarg;
-        else if (!parse_duration(optarg, &duration, &why))
-            return usage_error(&command, "--last: %s", why.text);
-    }
+    parse_options(&command, argc, argv);
     if (optind + 1 != argc)
         return usage_error(&command, "name one tape");
     if (!duration)
@@ -63,9 +57,10 @@ int command_snapshot(int argc, char **argv) {
 
     const char *tape = argv[optind];
     char path[PATH_MAX + 64];
-    if (!tape_check(tape, &why) || (!target && !make_default_target(tape, path, sizeof path, &why)))
+    failure why;
+    if (!tape_check(tape, &why) || (!output && !make_default_target(tape, path, sizeof path, &why)))
         return command_error("%s", why.text);
-    target = target ? target : path;
+    const char *target = output ? output : path;
     catch_up(&tape, 1);
     if (!tape_copy_last(tape, target, duration, 0, &why))
         return command_error("%s", why.text);

@@ -7,19 +7,23 @@
 #include "recorder/recorder.h"
 #include "recorder/running.h"
 #include <errno.h>
-#include <getopt.h>
 #include <unistd.h>
 
 #define SHORTEST_PERIOD (100 * MILLISECOND)
 #define LONGEST_PERIOD (86400 * SECOND)
 #define MONITOR_SILENCE (5 * SECOND)
 
-enum { OPTION_ONCE, OPTION_INTERVAL, OPTION_LAST, OPTION_COUNT };
+static struct {
+    bool once;
+    int64_t interval, window;
+} wanted = {.interval = SECOND, .window = 5 * SECOND};
 
-static const option_spec options[OPTION_COUNT + 1] = {
-    [OPTION_ONCE] = {"once", 0, NULL, "print one frame and end"},
-    [OPTION_INTERVAL] = {"interval", 0, "TIME", "between frames (1s)"},
-    [OPTION_LAST] = {"last", 'l', "TIME", "the period that rates and shares cover (5s)"},
+static const option_spec options[] = {
+    {"once", 0, NULL, "print one frame and end", .flag = &wanted.once},
+    {"interval", 0, "TIME", "between frames (1s)", .duration = &wanted.interval},
+    {"last", 'l', "TIME", "the period that rates and shares cover (5s)",
+     .duration = &wanted.window},
+    {0},
 };
 
 static const command_spec command = {
@@ -30,8 +34,6 @@ static const command_spec command = {
 
 typedef struct {
     char tape[PATH_MAX];
-    bool once;
-    int64_t interval, window;
     recent_report recent;
     top_status status;
     failure stall;
@@ -50,7 +52,7 @@ static bool refresh(top_view *view, failure *why) {
     bool current = recorder_catch_up(view->tape, &view->stall);
     bool has_session = tape_has_session(view->tape); /* first, so that its end is read too */
     report_free(view->recent.report);
-    view->recent = recent_build(view->tape, view->window, why);
+    view->recent = recent_build(view->tape, wanted.window, why);
     if (!view->recent.report)
         return false;
     view->status = (top_status){view->tape, has_session || is_being_written(&view->recent),
@@ -61,10 +63,9 @@ static bool refresh(top_view *view, failure *why) {
 static bool draw(const top_view *view, const top_screen *screen, failure *why) {
     char *frame = NULL;
     size_t size = 0;
-    FILE *out = open_memstream(&frame, &size);
-    if (out)
-        top_write(view->recent.report, view->status, screen_shape(screen), out);
-    bool drawn = (out && fclose(out) == 0 && screen_draw(screen, frame)) ||
+    FILE *out = open_text(&frame, &size);
+    top_write(view->recent.report, view->status, screen_shape(screen), out);
+    bool drawn = (fclose(out) == 0 && screen_draw(screen, frame)) ||
                  fail(why, "cannot write to standard output: %s", strerror(errno));
     free(frame);
     return drawn;
@@ -73,7 +74,7 @@ static bool draw(const top_view *view, const top_screen *screen, failure *why) {
 /* Until the recording ends or the user quits. */
 static bool follow(top_view *view, top_screen *screen, failure *why) {
     while (view->status.running) {
-        int64_t deadline = now_ns() + view->interval;
+        int64_t deadline = now_ns() + wanted.interval;
         screen_event event = SCREEN_REDRAW;
         while (event == SCREEN_REDRAW) {
             if (!draw(view, screen, why))
@@ -92,7 +93,7 @@ static bool follow(top_view *view, top_screen *screen, failure *why) {
 
 static bool wants_full_screen(const top_view *view) {
     const char *terminal = getenv("TERM");
-    return !view->once && view->status.running && isatty(STDOUT_FILENO) && terminal &&
+    return !wanted.once && view->status.running && isatty(STDOUT_FILENO) && terminal &&
            strcmp(terminal, "dumb") != 0;
 }
 
@@ -101,10 +102,10 @@ static bool show(top_view *view, failure *why) {
         return false;
     top_screen screen;
     screen_open(&screen, wants_full_screen(view));
-    bool good = view->once || follow(view, &screen, why);
+    bool good = wanted.once || follow(view, &screen, why);
     screen_close(&screen);
     /* The last frame stays in the terminal. */
-    return good && (view->once || !view->status.running ? draw(view, &screen, why) : true);
+    return good && (wanted.once || !view->status.running ? draw(view, &screen, why) : true);
 }
 
 static int find_only_recording(top_view *view) {
@@ -123,21 +124,13 @@ static int find_only_recording(top_view *view) {
     return status;
 }
 
-static bool take_option(top_view *view, const option_spec *option, failure *why) {
-    if (option == &options[OPTION_ONCE])
-        return view->once = true;
-    int64_t *period = option == &options[OPTION_LAST] ? &view->window : &view->interval;
-    return parse_duration(optarg, period, why) &&
-           ((*period >= SHORTEST_PERIOD && *period <= LONGEST_PERIOD) ||
-            fail(why, "give 100ms to 24h"));
-}
-
 int command_top(int argc, char **argv) {
-    top_view view = {.interval = SECOND, .window = 5 * SECOND};
+    parse_options(&command, argc, argv);
+    if (smaller(wanted.interval, wanted.window) < SHORTEST_PERIOD ||
+        larger(wanted.interval, wanted.window) > LONGEST_PERIOD)
+        return usage_error(&command, "--interval and --last: give 100ms to 24h");
+    top_view view = {0};
     failure why;
-    for (const option_spec *option; (option = next_option(&command, argc, argv));)
-        if (!take_option(&view, option, &why))
-            return usage_error(&command, "--%s: %s", option->name, why.text);
     if (optind + 1 < argc)
         return usage_error(&command, "name one tape at most");
     if (optind < argc && !realpath(argv[optind], view.tape))

@@ -3,7 +3,6 @@
 #include "recorder/accounts.h"
 #include "recorder/bookmark.h"
 #include "recorder/counters/counters.h"
-#include "recorder/guard.h"
 #include "recorder/pass.h"
 #include "recorder/processes.h"
 #include "recorder/rules.h"
@@ -211,7 +210,6 @@ static void remove_empty_session(const char *tape, const char *share) {
 /* Never waits for the lock: a recorder that got there first keeps it for as long as the job runs.
  */
 bool recorder_catch_up_share(const char *tape, const char *share, failure *why) {
-    guard_process();
     session joined;
     for (int64_t start = now_ns(); session_open(&joined, tape, share);) {
         int lock = session_lock(&joined, CONTROL_FILE, LOCK_EX | LOCK_NB);

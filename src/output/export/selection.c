@@ -62,11 +62,6 @@ bool select_numbers(number_ranges *ranges, const char *list, failure *why) {
     return true;
 }
 
-void selection_free(export_selection *selection) {
-    LIST_FREE(selection->ranks);
-    LIST_FREE(selection->pids);
-}
-
 static bool allows(const number_ranges *ranges, int64_t number) {
     LIST_EACH(range, *ranges)
         if (range->first <= number && number <= range->last)

@@ -25,7 +25,6 @@ typedef struct {
 
 bool select_kinds(export_selection *selection, const char *list, failure *why); /* "scope,kernel" */
 bool select_numbers(number_ranges *ranges, const char *list, failure *why);     /* "0,4-7" */
-void selection_free(export_selection *selection);
 
 bool selects_process(const export_selection *selection, int64_t rank, int64_t pid);
 /* The readings of a host go with its processes, which the report lists. It may be NULL. */
