@@ -37,10 +37,10 @@ template <class Use> double time_uses(size_t count, Use use) {
     return double(spent) / double(count);
 }
 
-#define PER(uses, ...)                                                                          \
-    [](size_t count) {                                                                          \
+#define PER(uses, ...)                                                                         \
+    [](size_t count) {                                                                         \
         return time_uses(count / (uses) + 1, []([[maybe_unused]] size_t i) { __VA_ARGS__; }) / \
-               double(uses);                                                                    \
+               double(uses);                                                                   \
     }
 #define EACH(...) PER(1, __VA_ARGS__)
 
@@ -72,7 +72,8 @@ double on_threads(size_t later) {
             gputape_mark("first");
         const int64_t start = clock_ns(CLOCK_THREAD_CPUTIME_ID);
         for (size_t i = 0; i < std::max<size_t>(later, 1); i++)
-            GPUTAPE_SCOPE("threaded") {}
+            GPUTAPE_SCOPE("threaded") {
+            }
         spent += clock_ns(CLOCK_THREAD_CPUTIME_ID) - start;
         all.arrive_and_wait();
     };
@@ -195,7 +196,8 @@ template <class Call> void time_once(const std::string &title, Call call) {
 void time_a_recording(const std::string &tape, size_t scopes, const std::string &size) {
     time_once("start", [&] { return start(tape); });
     for (size_t i = 0; i < scopes; i++) {
-        GPUTAPE_SCOPE("scope") {}
+        GPUTAPE_SCOPE("scope") {
+        }
         if (i % 10000 == 9999)
             sleep_ns(MILLISECOND);
     }
@@ -209,7 +211,8 @@ void run_paced(int64_t duration) {
     for (int64_t done = 0; done * (SECOND / PACED_RATE) < duration; done++) {
         while (done % 10000 == 0 && now_ns() - begun < done * (SECOND / PACED_RATE))
             continue;
-        GPUTAPE_SCOPE("paced") {}
+        GPUTAPE_SCOPE("paced") {
+        }
     }
 }
 

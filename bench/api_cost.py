@@ -94,7 +94,9 @@ CASES = {
     "scope, 200 deep": Case("nest(199)", "descend(199)", uses=200),
     "name one of 1,000 categories": Case('gputape.name_category(i % 1000, "category")', "i % 1000"),
     "scope, 10,000 names": Case("with gputape.scope(many[i % 10000]): pass", "many[i % 10000]"),
-    "scope, 200,000 names": Case('with gputape.scope(f"r {i % 200000}"): pass', 'f"r {i % 200000}"'),
+    "scope, 200,000 names": Case(
+        'with gputape.scope(f"r {i % 200000}"): pass', 'f"r {i % 200000}"'
+    ),
 }
 
 TORCH_SETUP = """
@@ -256,7 +258,9 @@ def judge(folder: Path, samples: Samples) -> dict[str, bool]:
         worst = max(costs[title] for title in TARGETED)
         targets[f"a Python scope takes at most {TARGET_NS} ns"] = worst <= TARGET_NS
         if RECORD_FUNCTION in costs:
-            targets["and a tenth of record_function"] = worst * TARGET_RATIO <= costs[RECORD_FUNCTION]
+            targets["and a tenth of record_function"] = (
+                worst * TARGET_RATIO <= costs[RECORD_FUNCTION]
+            )
     return targets
 
 

@@ -66,8 +66,7 @@ def check_c_jobs(prefix, program, folder):
 
     (description,) = prefix.rglob("gputape.pc")
     flags = call("pkg-config", "--cflags", "--libs", description).stdout.split()
-    libraries = description.parent.parent
-    call("cc", "job.c", *flags, f"-Wl,-rpath,{libraries}", "-o", "job", cwd=folder)
+    call("cc", "job.c", *flags, "-o", "job", cwd=folder)
     check_records(program, [folder / "job"], folder / "by-pkg-config")
 
 

@@ -3,6 +3,7 @@
 import os
 import subprocess
 import sys
+import textwrap
 
 import pytest
 from python_support import PYTHON, counts, environment, needs_package, recorded, run
@@ -164,3 +165,31 @@ def test_the_example_runs(tmp_path):
     example = str(ROOT / "examples" / "annotate.py")
     printed = run(tmp_path, f"import runpy; runpy.run_path({example!r}, run_name='__main__')")
     assert "slowest part of a step: step/sort" in printed
+
+
+def test_the_import_is_light_and_help_describes_every_function(tmp_path):
+    code = """
+        import sys
+        print(sorted({"dis", "inspect", "json", "pathlib", "tempfile"} & set(sys.modules)))
+        print([name for name in gputape.__all__ if not getattr(gputape, name).__doc__])
+    """
+    (tmp_path / "job.py").write_text("import gputape\n" + textwrap.dedent(code))
+    done = subprocess.check_output(
+        [PYTHON, "-S", "job.py"], cwd=tmp_path, env=os.environ | environment(), text=True
+    )
+    assert done == "[]\n[]\n"
+
+
+def test_a_state_ends_once_and_is_not_entered_twice(tape):
+    code = """
+        busy = gputape.state("stage", gputape.State.EXECUTING)
+        for _ in range(2):
+            with busy:
+                try:
+                    busy.__enter__()
+                except RuntimeError:
+                    gputape.mark("refused")
+        busy.__exit__(None, None, None)
+    """
+    result = recorded(tape, code)
+    assert result["pipelines"][0]["stages"][0]["items"] == result["marks"][0]["count"] == 2

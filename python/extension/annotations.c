@@ -63,19 +63,24 @@ static PyObject *time_end(PyObject *Py_UNUSED(module), PyObject *title) {
     return time_edge(title, gputape_time_end);
 }
 
-static PyObject *counter(PyObject *Py_UNUSED(module), PyObject *arguments) {
+static PyObject *counter(PyObject *Py_UNUSED(module), PyObject *const *arguments,
+                         Py_ssize_t count) {
+    if (count != 2)
+        return PyErr_Format(PyExc_TypeError, "give a name and a value; got %zd arguments", count);
     name_text name;
-    double value = 0;
-    if (!PyArg_ParseTuple(arguments, "O&d:counter", convert_name, &name, &value))
+    double value = PyFloat_AsDouble(arguments[1]);
+    if ((value == -1 && PyErr_Occurred()) || !name_text_from(arguments[0], &name))
         return NULL;
     if (is_heard())
         gputape_counter(name.utf8, value);
     return done_with(name);
 }
 
-static PyObject *step(PyObject *Py_UNUSED(module), PyObject *arguments) {
-    long long number = GPUTAPE_NEXT_STEP;
-    if (!PyArg_ParseTuple(arguments, "|L:step", &number))
+static PyObject *step(PyObject *Py_UNUSED(module), PyObject *const *arguments, Py_ssize_t count) {
+    if (count > 1)
+        return PyErr_Format(PyExc_TypeError, "give at most a number; got %zd arguments", count);
+    long long number = count ? PyLong_AsLongLong(arguments[0]) : GPUTAPE_NEXT_STEP;
+    if (count && number == -1 && PyErr_Occurred())
         return NULL;
     if (is_heard())
         gputape_step(number);
@@ -126,15 +131,16 @@ static PyObject *name_category(PyObject *Py_UNUSED(module), PyObject *const *arg
     Py_RETURN_NONE;
 }
 
-static PyObject *state_begin(PyObject *Py_UNUSED(module), PyObject *arguments) {
+static PyObject *memory_released(PyObject *Py_UNUSED(module), PyObject *arguments,
+                                 PyObject *keywords) {
+    static char *names[] = {"stage", NULL};
     name_text stage;
-    int state = 0;
-    unsigned long long queue_length = 0;
-    if (!PyArg_ParseTuple(arguments, "O&iK", convert_name, &stage, &state, &queue_length))
+    if (!PyArg_ParseTupleAndKeywords(arguments, keywords, "O&:memory_released", names, convert_name,
+                                     &stage))
         return NULL;
-    gputape_range range = is_heard() ? gputape_state_begin(stage.utf8, state, queue_length) : 0;
-    Py_DECREF(stage.string);
-    return PyLong_FromUnsignedLongLong(range);
+    if (is_heard())
+        gputape_state_begin(stage.utf8, GPUTAPE_MEMORY_RELEASED, 0);
+    return done_with(stage);
 }
 
 static PyObject *state_color(PyObject *Py_UNUSED(module), PyObject *arguments) {
@@ -149,19 +155,26 @@ static PyObject *state_color(PyObject *Py_UNUSED(module), PyObject *arguments) {
 }
 
 PyMethodDef annotation_functions[] = {
-    FUNCTION("mark", mark, METH_FASTCALL | METH_KEYWORDS),
-    FUNCTION("range_begin", range_begin, METH_FASTCALL | METH_KEYWORDS),
-    FUNCTION("range_end", range_end, METH_O),
-    FUNCTION("time_begin", time_begin, METH_O),
-    FUNCTION("time_end", time_end, METH_O),
-    FUNCTION("counter", counter, METH_VARARGS),
-    FUNCTION("step", step, METH_VARARGS),
+    DOCUMENTED(mark, METH_FASTCALL | METH_KEYWORDS, "(name, /, **attributes)",
+               "Records a moment. The attributes are those of `scope`."),
+    DOCUMENTED(range_begin, METH_FASTCALL | METH_KEYWORDS, "(name, /, **attributes)",
+               "Begins a span that may overlap others, and gives its handle."),
+    DOCUMENTED(range_end, METH_O, "(handle, /)", "Ends a range, on any thread."),
+    DOCUMENTED(time_begin, METH_O, "(title, /)", "Begins a range that is found by its title."),
+    DOCUMENTED(time_end, METH_O, "(title, /)", "Ends the range with that title, on any thread."),
+    DOCUMENTED(counter, METH_FASTCALL, "(name, value, /)", "Records a value over time."),
+    DOCUMENTED(step, METH_FASTCALL, "(number=-1, /)",
+               "Ends the step with that number; by default, the one after the last."),
     FUNCTION("name_thread", name_thread, METH_VARARGS),
-    FUNCTION("name_device", name_device, METH_VARARGS),
-    FUNCTION("name_stream", name_stream, METH_VARARGS),
-    FUNCTION("name_event", name_event, METH_VARARGS),
+    DOCUMENTED(name_device, METH_VARARGS, "(ordinal, name, /)", "Names a GPU for the report."),
+    DOCUMENTED(name_stream, METH_VARARGS, "(handle, name, /)",
+               "Names a stream, such as torch.cuda.Stream().cuda_stream."),
+    DOCUMENTED(name_event, METH_VARARGS, "(handle, name, /)",
+               "Names an event by the vendor's handle."),
     FUNCTION("name_category", name_category, METH_FASTCALL | METH_KEYWORDS),
-    FUNCTION("state_begin", state_begin, METH_VARARGS),
-    FUNCTION("state_color", state_color, METH_VARARGS),
+    DOCUMENTED(memory_released, METH_VARARGS | METH_KEYWORDS, "(stage)",
+               "Marks that a worker of a pipeline's stage gave memory back."),
+    DOCUMENTED(state_color, METH_VARARGS, "(state, color, /)",
+               "Changes the colour of a pipeline state from now on; 0 restores it."),
     {0},
 };

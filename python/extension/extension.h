@@ -12,10 +12,18 @@
 /* Python's tables hold every kind of function as one type. */
 #define FUNCTION(name, function, flags) \
     { name, (PyCFunction)(void (*)(void))(function), flags, NULL }
+/* One that users call, with what help() shows. */
+#define DOCUMENTED(function, flags, signature, text)               \
+    {                                                              \
+#function, (PyCFunction)(void (*)(void))(function), flags, \
+            #function signature "\n--\n\n" text                    \
+    }
 
-extern PyMethodDef annotation_functions[], recording_functions[], scope_functions[];
+extern PyMethodDef annotation_functions[], block_functions[], pair_functions[],
+    recording_functions[], scope_functions[];
 extern PyObject *error_type;
 bool add_scope_type(PyObject *module);
+bool add_pair_type(void);
 bool add_scope_binder(PyMethodDef *method);
 bool add_scoped_function_type(PyObject *module);
 
@@ -55,6 +63,9 @@ Py_ssize_t idle_bindings(const scope_object *scope);
 scope_object *scope_from(PyObject *const *arguments, Py_ssize_t count, PyObject *keywords);
 PyObject *scope_attributes(PyObject *scope, void *unused);
 bool color_from(PyObject *object, uint32_t *color);
+
+PyObject *block_enter(PyObject *self, PyObject *unused);
+PyObject *block_leave(PyObject *self, PyObject *const *exception, Py_ssize_t count);
 
 /* False if an exception was raised. */
 bool scope_push(scope_object *scope);

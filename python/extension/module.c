@@ -16,11 +16,16 @@ PyObject *python_helper(PyObject **cached, const char *module, const char *funct
 }
 
 static bool fill(PyObject *module) {
-    error_type = PyErr_NewException("gputape.Error", PyExc_RuntimeError, NULL);
+    error_type = PyErr_NewExceptionWithDoc(
+        "gputape.Error",
+        "A recording could not be started or finished, or a tape could not be read.",
+        PyExc_RuntimeError, NULL);
     return PyModule_AddObjectRef(module, "Error", error_type) == 0 &&
            PyModule_AddStringConstant(module, "VERSION", GPUTAPE_VERSION) == 0 &&
            PyModule_AddFunctions(module, scope_functions) == 0 &&
            PyModule_AddFunctions(module, annotation_functions) == 0 &&
+           PyModule_AddFunctions(module, block_functions) == 0 &&
+           PyModule_AddFunctions(module, pair_functions) == 0 && add_pair_type() &&
            PyModule_AddFunctions(module, recording_functions) == 0 && add_scope_type(module) &&
            add_scoped_function_type(module);
 }

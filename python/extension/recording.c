@@ -73,8 +73,6 @@ static PyObject *is_recording(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(u
     }
 ACTION(capture_start)
 ACTION(capture_stop)
-ACTION(sampling_start)
-ACTION(sampling_stop)
 
 static PyObject *read_memory(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(unused)) {
     gputape_memory memory = gputape_read_memory();
@@ -132,11 +130,10 @@ PyMethodDef recording_functions[] = {
     FUNCTION("shutdown", shut_down, METH_NOARGS),
     FUNCTION("write_report", write_report, METH_VARARGS),
     FUNCTION("variables", variables, METH_NOARGS),
-    FUNCTION("is_recording", is_recording, METH_NOARGS),
-    FUNCTION("capture_start", capture_start, METH_NOARGS),
-    FUNCTION("capture_stop", capture_stop, METH_NOARGS),
-    FUNCTION("sampling_start", sampling_start, METH_NOARGS),
-    FUNCTION("sampling_stop", sampling_stop, METH_NOARGS),
+    DOCUMENTED(is_recording, METH_NOARGS, "()", "Whether anything records this process."),
+    DOCUMENTED(capture_start, METH_NOARGS, "()",
+               "Resumes the capture. With capture_range=True, a recording begins paused."),
+    DOCUMENTED(capture_stop, METH_NOARGS, "()", "Pauses the capture of annotations and GPU work."),
     FUNCTION("pc_region_begin", pc_region_begin, METH_O),
     FUNCTION("pc_region_end", pc_region_end, METH_O),
     FUNCTION("read_memory", read_memory, METH_NOARGS),

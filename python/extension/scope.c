@@ -1,87 +1,11 @@
 /* The Scope type: a context manager and a decorator. */
 #include "extension.h"
 
-#include "base/memory.h"
 #include <structmember.h>
 
-#define BLOCKS "gputape._blocks"
 #define DECORATORS "gputape._decorators"
 
 PyTypeObject *scope_type;
-
-enum { ANYWHERE = -1 };
-
-/* 1 if the code's block at this offset always nests, 0 if it may not, -1 on error. */
-static int is_plain_at(PyObject *code, long offset) {
-    static struct verdict {
-        PyObject *code;
-        long offset;
-        bool plain;
-    } recent[1021];
-    static PyObject *judge;
-    struct verdict *slot = &recent[((uintptr_t)code + offset) % COUNT_OF(recent)];
-    if (slot->code == code && slot->offset == offset)
-        return slot->plain;
-    PyObject *answer = python_helper(&judge, BLOCKS, "is_plain")
-                           ? PyObject_CallFunction(judge, "Ol", code, offset)
-                           : NULL;
-    if (!answer)
-        return -1;
-    bool plain = answer == Py_True;
-    PyObject *evicted = slot->code;
-    *slot = (struct verdict){Py_NewRef(code), offset, plain};
-    Py_XDECREF(evicted);
-    Py_DECREF(answer);
-    return plain;
-}
-
-static int is_plain_here(PyObject *code, PyFrameObject *frame) {
-    static PyObject *key;
-    if (!key && !(key = PyUnicode_InternFromString("f_lasti")))
-        return -1;
-    PyObject *offset = PyObject_GetAttr((PyObject *)frame, key);
-    int plain = offset ? is_plain_at(code, PyLong_AsLong(offset)) : -1;
-    Py_XDECREF(offset);
-    return plain;
-}
-
-static int is_plain(const scope_object *scope, PyFrameObject *frame) {
-    PyObject *code = (PyObject *)PyFrame_GetCode(frame);
-    int plain = is_plain_at(code, ANYWHERE);
-    if (!plain && !has_open_ranges(scope))
-        plain = is_plain_here(code, frame);
-    Py_DECREF(code);
-    return plain;
-}
-
-static PyObject *ask_blocks(PyObject **helper, const char *name, scope_object *scope) {
-    if (!python_helper(helper, BLOCKS, name) || (!scope->ranges && !(scope->ranges = PyDict_New())))
-        return NULL;
-    PyObject *frame = (PyObject *)PyEval_GetFrame();
-    return PyObject_CallFunctionObjArgs(*helper, scope, scope->ranges, frame ? frame : Py_None,
-                                        NULL);
-}
-
-static PyObject *enter(PyObject *self, PyObject *Py_UNUSED(unused)) {
-    static PyObject *helper;
-    if (!is_heard())
-        Py_RETURN_NONE;
-    PyFrameObject *frame = PyEval_GetFrame();
-    int plain = frame ? is_plain((scope_object *)self, frame) : 1;
-    if (plain <= 0)
-        return plain < 0 ? NULL : ask_blocks(&helper, "enter", (scope_object *)self);
-    return scope_push((scope_object *)self) ? Py_NewRef(Py_None) : NULL;
-}
-
-static PyObject *leave(PyObject *self, PyObject *const *Py_UNUSED(exception),
-                       Py_ssize_t Py_UNUSED(count)) {
-    static PyObject *helper;
-    scope_object *scope = (scope_object *)self;
-    if (has_open_ranges(scope))
-        return ask_blocks(&helper, "leave", scope);
-    scope_pop(scope);
-    Py_RETURN_NONE;
-}
 
 static PyObject *decorate(PyObject *self, PyObject *arguments, PyObject *keywords) {
     static PyObject *helper;
@@ -115,8 +39,8 @@ static void destroy(PyObject *self) {
     Py_DECREF(scope_type);
 }
 
-static PyMethodDef enter_method = FUNCTION("__enter__", enter, METH_NOARGS);
-static PyMethodDef exit_method = FUNCTION("__exit__", leave, METH_FASTCALL);
+static PyMethodDef enter_method = FUNCTION("__enter__", block_enter, METH_NOARGS);
+static PyMethodDef exit_method = FUNCTION("__exit__", block_leave, METH_FASTCALL);
 static PyMethodDef methods[] = {FUNCTION("__reduce__", reduce, METH_NOARGS), {0}};
 static PyMemberDef members[] = {
     {"name", T_OBJECT_EX, offsetof(scope_object, name.string), READONLY, NULL},
@@ -129,6 +53,7 @@ bool add_scope_type(PyObject *module) {
         {Py_tp_methods, methods},
         {Py_tp_members, members},
         {Py_tp_getset, getters},
+        {Py_tp_doc, "What `scope` gives. It may be kept, nested and shared between threads."},
         {Py_tp_call, decorate},
         {Py_tp_repr, describe},
         {Py_tp_dealloc, destroy},
@@ -178,9 +103,9 @@ static PyObject *pop(PyObject *Py_UNUSED(module), PyObject *object) {
 }
 
 PyMethodDef scope_functions[] = {
-    {"scope", (PyCFunction)(void (*)(void))scope, METH_FASTCALL | METH_KEYWORDS,
-     "scope(name, /, *, color=None, domain=None, payload=None, category=None, type=None)\n--\n\n"
-     "A context manager and a decorator that times its code and owns the GPU work it launches."},
+    DOCUMENTED(scope, METH_FASTCALL | METH_KEYWORDS,
+               "(name, /, *, color=None, domain=None, payload=None, category=None, type=None)",
+               "A context manager and a decorator that times its code and owns its GPU work."),
     FUNCTION("push", push, METH_O),
     FUNCTION("push_hooked", push_hooked, METH_O),
     FUNCTION("pop", pop, METH_O),

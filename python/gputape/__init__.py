@@ -3,34 +3,27 @@
 Annotations do nothing until the program runs under `gputape run` or enters `gputape.record()`.
 """
 
-# The extension calls the first two; importing them here keeps that out of the first scope.
-from gputape import _blocks, _core, _decorators  # noqa: F401
-from gputape._annotations import (
-    Memory,
-    State,
-    capture,
-    memory_released,
-    name_category,
-    name_thread,
-    read_cores,
-    read_memory,
-    sampling,
-    state,
-)
+# The extension calls the first; importing it here keeps that out of the first scope.
+from gputape import _blocks, _core  # noqa: F401
+from gputape._annotations import Memory, State, name_category, name_thread, read_cores, read_memory
 from gputape._core import (
     Error,
     Scope,
+    capture,
     capture_start,
     capture_stop,
     counter,
     is_recording,
     mark,
+    memory_released,
     name_device,
     name_event,
     name_stream,
     range_begin,
     range_end,
+    sampling,
     scope,
+    state,
     state_color,
     step,
     time_begin,

@@ -1,8 +1,6 @@
 """The annotations and readings that need a little Python around the extension's."""
 
-import contextlib
 import enum
-from collections.abc import Iterator
 from typing import NamedTuple
 
 from gputape import _core
@@ -14,27 +12,8 @@ def name_thread(name: str, tid: int = 0) -> None:
 
 
 def name_category(category: int, name: str, domain: str | None = None) -> None:
+    """Names a number that annotations give as their `category`."""
     _core.name_category(name, category=category, domain=domain)
-
-
-@contextlib.contextmanager
-def capture() -> Iterator[None]:
-    """`capture_start` and `capture_stop` around a block, for recordings with `capture_range`."""
-    _core.capture_start()
-    try:
-        yield
-    finally:
-        _core.capture_stop()
-
-
-@contextlib.contextmanager
-def sampling() -> Iterator[None]:
-    """With `sample_when="scopes"`, samples the system during a block as if a scope were open."""
-    _core.sampling_start()
-    try:
-        yield
-    finally:
-        _core.sampling_stop()
 
 
 class State(enum.IntEnum):
@@ -45,23 +24,6 @@ class State(enum.IntEnum):
     EXECUTING = 2
     WAITING_FOR_MEMORY = 3
     SHUTTING_DOWN = 5
-
-
-_MEMORY_RELEASED = 4
-
-
-@contextlib.contextmanager
-def state(stage: str, doing: State, queue_length: int = 0) -> Iterator[None]:
-    """The calling thread, a worker of `stage`, is in that state during a block."""
-    handle = _core.state_begin(stage, doing, queue_length)
-    try:
-        yield
-    finally:
-        _core.range_end(handle)
-
-
-def memory_released(stage: str) -> None:
-    _core.state_begin(stage, _MEMORY_RELEASED, 0)
 
 
 class Memory(NamedTuple):
@@ -77,6 +39,7 @@ class Memory(NamedTuple):
 
 
 def read_memory() -> Memory:
+    """The memory of this process, the system and the container, now."""
     return Memory(*(None if size < 0 else size for size in _core.read_memory()))
 
 

@@ -2,32 +2,37 @@
 
 Scopes nest on a thread, but while a block waits at an `await` or a `yield`, its thread runs other
 code. Such a block is therefore recorded as a range, which may overlap anything. The extension
-calls this module, and only for code that `is_plain` has not cleared.
+asks `kind_at` once for each block, and calls `enter` and `leave` where that depends on the callers.
 """
 
-import dis
-import inspect
 from types import CodeType, FrameType
 
 from gputape import _core
 
-_ASYNC = inspect.CO_COROUTINE | inspect.CO_ASYNC_GENERATOR
-_RESUMABLE = _ASYNC | inspect.CO_GENERATOR
+# The flags of code, since `inspect`, which names them, takes 10 ms to import.
+_GENERATOR, _COROUTINE, _ASYNC_GENERATOR = 0x20, 0x80, 0x200
+_ASYNC = _COROUTINE | _ASYNC_GENERATOR
+_RESUMABLE = _ASYNC | _GENERATOR
+_DEPENDS, _NESTS, _AWAITS = range(3)
 _WRAPPERS = frozenset(
     ["__enter__", "__exit__", "__aenter__", "__aexit__", "enter_context", "enter_async_context"]
 )
 _MAX_VERDICTS = 16384
 _verdicts: dict[tuple[int, int], tuple[bool, CodeType]] = {}
 
-# The handles of each scope's open ranges, by the id of the frame that the block is in.
-Ranges = dict[int, list[int]]
+# A scope's open ranges, by the id of the block's frame. The values are the extension's.
+Ranges = dict[int, object]
 
 
-def is_plain(code: CodeType, offset: int) -> bool:
+def kind_at(code: CodeType, offset: int) -> int:
     """Whether the block at an offset ends before its thread does anything else; for -1, all do."""
-    if code.co_flags & _RESUMABLE:
-        return offset >= 0 and not _is_suspendable(code, offset)
-    return code.co_name not in _WRAPPERS
+    if not code.co_flags & _RESUMABLE:
+        return _DEPENDS if code.co_name in _WRAPPERS else _NESTS
+    if offset < 0:
+        return _DEPENDS
+    if not _is_suspendable(code, offset):
+        return _NESTS
+    return _AWAITS if code.co_flags & _COROUTINE and code.co_name not in _WRAPPERS else _DEPENDS
 
 
 def _served_frame(frame: FrameType) -> FrameType | None:
@@ -35,12 +40,14 @@ def _served_frame(frame: FrameType) -> FrameType | None:
     caller = frame.f_back
     if caller is None or frame.f_code.co_name in _WRAPPERS:
         return caller
-    is_generator = frame.f_code.co_flags & (inspect.CO_GENERATOR | inspect.CO_ASYNC_GENERATOR)
+    is_generator = frame.f_code.co_flags & (_GENERATOR | _ASYNC_GENERATOR)
     return caller if is_generator and caller.f_code.co_name in _WRAPPERS else None
 
 
 def _suspends(code: CodeType, offset: int) -> bool:
     """Whether the `with` block that follows an instruction awaits or yields. If unsure, it does."""
+    import dis
+
     bytecode = dis.Bytecode(code)
     operations = {instruction.offset: instruction.opname for instruction in bytecode}
     entries = bytecode.exception_entries  # type: ignore[attr-defined]
@@ -82,7 +89,7 @@ def enter(scope: _core.Scope, ranges: Ranges, frame: FrameType) -> None:
         frame = served
     # Inside a range of the same scope and frame, `leave` could not tell a nested scope from it.
     if entered_async or id(frame) in ranges or _is_suspendable(frame.f_code, frame.f_lasti):
-        ranges.setdefault(id(frame), []).append(_core.range_begin(scope))
+        _core.begin_block(scope, frame)
     else:
         _core.push(scope)
 
@@ -93,8 +100,4 @@ def leave(scope: _core.Scope, ranges: Ranges, frame: FrameType | None) -> None:
     if not frame and _core.pop(scope):
         return
     # Another function than the one that entered may leave, as when it is handed an ExitStack.
-    owner = id(frame) if frame else next(iter(ranges), 0)
-    if handles := ranges.get(owner):
-        _core.range_end(handles.pop())
-        if not handles:
-            ranges.pop(owner, None)
+    _core.end_block(scope, id(frame) if frame else next(iter(ranges), 0))

@@ -1,4 +1,6 @@
 from collections.abc import Callable
+from contextlib import AbstractContextManager
+from types import FrameType
 from typing import Any, Literal, SupportsFloat, TypedDict, TypeVar, Unpack, final, overload
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
@@ -47,6 +49,10 @@ def push_hooked(scope: Scope, /) -> None:
 def pop(scope: Scope, /) -> bool:
     """Ends the thread's newest use of the scope, and any left open in it. False if it has none."""
 
+def begin_block(scope: Scope, frame: FrameType, /) -> None:
+    """Begins the range of a block that may be suspended."""
+
+def end_block(scope: Scope, frame_id: int, /) -> None: ...
 def mark(name: str | Scope, /, **attributes: Unpack[_Attributes]) -> None:
     """Records a moment."""
 
@@ -69,14 +75,21 @@ def name_stream(handle: int, name: str, /) -> None:
 
 def name_event(handle: int, name: str, /) -> None: ...
 def name_category(name: str, /, *, category: int, domain: str | None = None) -> None: ...
-def state_begin(stage: str, state: int, queue_length: int, /) -> int: ...
+def state(stage: str, doing: int, queue_length: int = 0) -> AbstractContextManager[None, None]:
+    """The calling thread, a worker of `stage`, is in that `State` during a block."""
+
+def memory_released(stage: str) -> None: ...
 def state_color(state: int, color: int | str, /) -> None:
     """Changes the colour of a pipeline state from now on; 0 restores it."""
 
 def capture_start() -> None: ...
 def capture_stop() -> None: ...
-def sampling_start() -> None: ...
-def sampling_stop() -> None: ...
+def capture() -> AbstractContextManager[None, None]:
+    """`capture_start` and `capture_stop` around a block, for recordings with `capture_range`."""
+
+def sampling() -> AbstractContextManager[None, None]:
+    """With `sample_when="scopes"`, samples the system during a block as if a scope were open."""
+
 def pc_region_begin(name: object, /) -> bytes: ...
 def pc_region_end(region: bytes, /) -> tuple[list[tuple[str, int]], int]: ...
 def read_memory() -> tuple[int, ...]: ...

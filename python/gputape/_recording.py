@@ -2,11 +2,13 @@
 
 import os
 from collections.abc import Iterator, Sequence
-from pathlib import Path
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 from gputape import _core
 from gputape._report import Report, report
+
+if TYPE_CHECKING:
+    from pathlib import Path
 
 Option = str | float | bool | os.PathLike[str] | Sequence[str] | None
 
@@ -37,13 +39,13 @@ class Recording:
 
     def __init__(self, options: list[bytes]) -> None:
         self._options = options
-        self._tape: Path | None = None
+        self._tape: str | None = None
         self._active = False
         self._report: Report | None = None
 
     def start(self) -> Self:
         try:
-            self._tape = Path(_core.init(tuple(self._options)))
+            self._tape = _core.init(tuple(self._options))
         finally:
             _mirror_environment()
         self._active, self._report = True, None
@@ -59,10 +61,12 @@ class Recording:
                 _mirror_environment()
 
     @property
-    def tape(self) -> Path:
+    def tape(self) -> "Path":
+        from pathlib import Path  # slow to import, and most jobs never ask
+
         if self._tape is None:
             raise _core.Error("this recording has not been started")
-        return self._tape
+        return Path(self._tape)
 
     @property
     def report(self) -> Report:

@@ -1,9 +1,6 @@
 """A tape's report, as data and as text. Times are nanoseconds; None is unknown."""
 
-import json
 import os
-import tempfile
-from pathlib import Path
 from typing import Any, Literal, TypedDict
 
 from gputape import _core
@@ -119,6 +116,10 @@ class Report:
 
 def report(tape: str | os.PathLike[str] | None = None) -> Report:
     """Reads a tape, which may still be growing. By default, the one this process records to."""
+    import json  # these would triple the time that the package takes to import
+    import tempfile
+    from pathlib import Path
+
     named = () if tape is None else (os.fsencode(tape),)
     with tempfile.TemporaryDirectory(prefix="gputape-") as folder:
         data, text = Path(folder, "json"), Path(folder, "text")

@@ -2,19 +2,18 @@
 
 import contextlib
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from types import SimpleNamespace
 
 from gputape import _core
 
 
-@dataclass
-class PcRegion:
+class PcRegion(SimpleNamespace):
     """The totals of a region, once its block has ended. Without samples, `error` says why."""
 
-    samples: int | None = None
-    dropped: int | None = None
-    stalls: dict[str, int] = field(default_factory=dict)  # the largest first
-    error: str | None = None
+    samples: int | None
+    dropped: int | None
+    stalls: dict[str, int]  # the largest first
+    error: str | None
 
 
 @contextlib.contextmanager
@@ -23,7 +22,7 @@ def pc_region(name: object) -> Iterator[PcRegion]:
 
     It needs a recording with `pc_sampling=True` or `pc_when="regions"`. The block runs either way.
     """
-    totals, handle = PcRegion(), None
+    totals, handle = PcRegion(samples=None, dropped=None, stalls={}, error=None), None
     try:
         handle = _core.pc_region_begin(name)
     except _core.Error as error:

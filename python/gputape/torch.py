@@ -92,7 +92,8 @@ def _nodes_of(output: object) -> Iterator[Any]:
             pending.extend(getattr(value, field.name, None) for field in dataclasses.fields(value))
 
 
-class _Open(NamedTuple):
+@dataclasses.dataclass(slots=True)
+class _Open:
     """A module or an autograd node that is running."""
 
     subject: object
@@ -141,7 +142,9 @@ def _push(opened: _Open) -> None:
 
 def _close(subject: object) -> _Open | None:
     stack = _thread.stack
-    if not any(opened.subject is subject for opened in reversed(stack)):
+    if stack and stack[-1].subject is subject:
+        return _pop()
+    if not any(opened.subject is subject for opened in stack):
         return None
     while (ended := _pop()).subject is not subject:
         pass
@@ -166,7 +169,7 @@ _close_backward = torch.compiler.disable(_close)
 @torch.compiler.disable  # type: ignore[untyped-decorator]
 def _open_forward(module: object, caller: FrameType | None) -> None:
     names = _named.get(id(module))
-    if not names or names.module() is not module or not _core.is_recording():
+    if not names or names.module() is not module:
         return
     _close_abandoned(caller)
     backward = births = None
@@ -189,12 +192,12 @@ def _close_forward(module: object, output: object) -> None:
 
 
 def _before_forward(module: object, _: object) -> None:
-    if not torch.compiler.is_compiling():
+    if not torch.compiler.is_compiling() and _core.is_recording():
         _open_forward(module, sys._getframe().f_back)
 
 
 def _after_forward(module: object, _: object, output: object) -> None:
-    if not torch.compiler.is_compiling():
+    if not torch.compiler.is_compiling() and _thread.stack:
         _close_forward(module, output)
 
 

@@ -4,6 +4,7 @@
 #include "probe/backend.h"
 #include <dlfcn.h>
 #include <errno.h>
+#include <link.h>
 
 static _Atomic int32_t open_captures, open_samplings;
 
@@ -18,9 +19,26 @@ static void follow(_Atomic int32_t *count, void (*apply)(bool open)) {
     errno = error;
 }
 
+static int count_loads(struct dl_phdr_info *file, size_t size, void *loads) {
+    (void)size;
+    *(uint64_t *)loads = file->dlpi_adds;
+    return 1;
+}
+
+/* For a library that is not loaded, dlopen searches the disk: ask again only after another load. */
+static void *loaded_driver(void) {
+    static _Atomic uint64_t absent_at;
+    uint64_t loads = 0;
+    dl_iterate_phdr(count_loads, &loads);
+    void *driver = loads == absent_at ? NULL : dlopen("libcuda.so.1", RTLD_LAZY | RTLD_NOLOAD);
+    if (!driver)
+        absent_at = loads;
+    return driver;
+}
+
 /* Nsight's capture range follows these calls. They never load the driver or create a context. */
 static void tell_cuda_profilers(bool capturing) {
-    void *driver = dlopen("libcuda.so.1", RTLD_LAZY | RTLD_NOLOAD);
+    void *driver = loaded_driver();
     if (!driver)
         return;
     int (*get_context)(void **) = dlsym(driver, "cuCtxGetCurrent");
@@ -39,7 +57,8 @@ static void apply_capture(bool open) {
 
 static void apply_sampling(bool open) {
     channel *shared = probe_channel();
-    if (shared && atomic_exchange(&shared->sampling_holds, open) != open)
+    if (shared && atomic_exchange(&shared->sampling_holds, open) != open &&
+        atomic_load(&probe.session)->chosen.sample_in_scopes)
         session_ring(atomic_load(&probe.session));
 }
 

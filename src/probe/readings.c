@@ -1,6 +1,7 @@
 /* Instant readings of memory and cores. */
 #include "gputape/gputape.h"
 
+#include "base/clock.h"
 #include "base/system_readings.h"
 #include "probe/probe.h"
 #include <errno.h>
@@ -9,11 +10,28 @@
 
 _Static_assert(GPUTAPE_UNKNOWN == (int64_t)READING_UNKNOWN, "readings are passed on as they are");
 
+/* Finding it reads the table of mounts, which takes ten times as long as all the readings. */
+static void find_own_cgroup(memory_cgroup *cgroup) {
+    static memory_cgroup known;
+    static int64_t valid_until;
+    pthread_mutex_lock(&probe.lock);
+    bool valid = now_ns() < valid_until;
+    *cgroup = known;
+    pthread_mutex_unlock(&probe.lock);
+    if (valid)
+        return;
+    find_memory_cgroup("", cgroup);
+    pthread_mutex_lock(&probe.lock);
+    known = *cgroup;
+    valid_until = now_ns() + SECOND;
+    pthread_mutex_unlock(&probe.lock);
+}
+
 static container_memory read_own_container(void) {
     container_memory container = {READING_UNKNOWN, READING_UNKNOWN};
     memory_cgroup *cgroup = malloc(sizeof *cgroup);
     if (cgroup) {
-        find_memory_cgroup("", cgroup);
+        find_own_cgroup(cgroup);
         container = read_container_memory(cgroup);
     }
     free(cgroup);
