@@ -51,6 +51,15 @@ def test_the_planted_line_wastes_most(tape, name):
     assert waste["worst"][0]["line"] == planted_line(PLANTED, name)
 
 
+def test_both_ways_measure_several_kernels_and_leave_tracing_on(tape):
+    options = ("--measure", "*", "--measure-by", "both")
+    result = recorded(tape, program("limits", "limits", 6), *options)
+    for kernel in result["kernels"]:
+        measures = kernel_json(tape, kernel["name"])["measures"]
+        assert (measures["sass"]["launches"], measures["replay"]["launches"]) == (1, 1)
+        assert kernel["count"] > 0
+
+
 @pytest.mark.parametrize("way", ["sass", "replay"])
 def test_results_do_not_change(tape, way):
     """The program fails if a launch took effect twice, in device or in pinned memory."""

@@ -84,6 +84,13 @@ def test_other_settings_find_the_same(tape, options):
     assert sampled(tape, "barrier_imbalance", *options)["pc_samples"]["leading_stall"] == "barrier"
 
 
+def test_sampling_outlives_an_overflow(tape):
+    job = program("stalls", "many_registers", 300)
+    result = recorded(tape, job, "--pc-period=2^15", "--pc-buffer=2M")
+    assert "buffers of PC samples" in [loss["what"] for loss in result["loss"]["dropped"]]
+    assert result["pc_samples"]["total"] > 1_000_000
+
+
 def test_a_triton_kernel_maps_to_its_python_line(tape):
     source = ROOT / "tests/gpu/triton_stalls.py"
     recorded(tape, script(source.name), "--pc-sampling", timeout=120)
@@ -97,6 +104,7 @@ def test_pytorch_is_sampled_and_only_its_used_binaries_are_kept(tape, mode):
     job = [sys.executable, ROOT / "examples/train.py", "--steps", 300]
     result = recorded(tape, job, "--pc-sampling", "--mode", mode, timeout=180)
     assert result["loss"]["dropped"] == []
+    assert_complete(result)
     for kernel in result["pc_samples"]["kernels"][:5]:
         assert kernel_json(tape, kernel["mangled"])["disassembly"][0]["problem"] is None
     assert sum(path.stat().st_size for path in tape.glob("*.binary")) < 64 << 20

@@ -108,12 +108,9 @@ def test_a_kernel_that_runs_on_is_not_waited_for(tmp_path):
     assert noted(result, "did not end within") == 1
 
 
-def test_a_cupti_that_patches_neither_lazily_nor_beside_tracing(tmp_path):
-    tape = tmp_path / "tape"
-    result = measured(tape, STEPS, "gemm", env={"STANDIN_PROFILER": "jealous"})
-    assert [kernel["count"] for kernel in result["kernels"]] == [6, 4]
-    assert untimed_counts(result) == {"fast_gemm": 2} and noted(result, "another way") == 1
-    assert kernel_json(tape, "gemm")["measures"]["sass"]["uncoalesced"]["spent"] == 320
+def test_counts_that_are_all_zero_are_a_failure(tmp_path):
+    result = measured(tmp_path / "tape", STEPS, "gemm", env={"STANDIN_COUNTS": "0 0 0 0 0 0 0"})
+    assert noted(result, "counted no instruction") == 1
 
 
 def test_an_ideal_that_the_chip_lacks_is_unknown(tmp_path):

@@ -80,8 +80,8 @@ def test_without_the_option_the_sampler_is_never_called(tape):
 @pytest.mark.parametrize(
     ("options", "expected"),
     [
-        ([ON], {"period": 18, "buffer": 16 << 20, "mode": 1}),
-        (["--pc-period=65536"], {"period": 16, "buffer": 64 << 20, "mode": 1}),
+        ([ON], {"period": 18, "buffer": 8 << 20, "mode": 1}),
+        (["--pc-period=65536"], {"period": 16, "buffer": 32 << 20, "mode": 1}),
         (["--pc-period=2^5", "--pc-mode=serialized"], {"period": 5, "buffer": 1 << 29, "mode": 2}),
         (
             ["--pc-period=driver", "--pc-buffer=2M", "--pc-scratch=4M"],
@@ -152,6 +152,17 @@ def test_what_the_hardware_loses_is_counted(tape):
     assert "30 samples, 12 dropped" in job.stdout and "raise --pc-buffer" in result["notes"][0]
 
 
+def test_after_an_overflow_sampling_goes_on_with_a_larger_buffer(tape):
+    script = f"init; region r; {work('b')} region_end; region r; {work('a')} region_end"
+    job, result = run(tape, script, ON, env=giving(tape, *A, ("b", 0, "overflow", 1)))
+    lost, whole = job.stdout.splitlines()
+    assert "its totals are unknown" in lost and whole.startswith("10 samples")
+    assert [line for line in calls(tape) if "buffer" in line] == [
+        f"buffer {size << 20}" for size in (8, 16)
+    ]
+    assert totals(result) == {"a": 10}
+
+
 def test_a_sampler_that_gives_nothing_is_pointed_out(tape):
     (note,) = recorded(tape, "init;" + work("a"), ON, env=giving(tape))["notes"]
     assert "gave no samples" in note
@@ -193,9 +204,16 @@ def test_a_region_cannot_begin_in_a_capture_nor_end_unbegun(tape):
 
 
 def test_it_follows_the_capture_range(tape):
-    script = "init;" + work("a") + "profile 1;" + work("b", 3) + "profile 0;" + work("a")
+    captured = "profile 1;" + work("b", 3) + "profile 0;"
+    script = "init;" + work("a") + captured + captured + work("a") + captured + work("a")
     result = recorded(tape, script, ON, "--capture-range", env=giving(tape, *A, *B))
-    assert totals(result) == {"b": 15}
+    assert (totals(result), kernel_counts(result), result["notes"]) == ({"b": 45}, {"b": 9}, [])
+
+
+def test_a_turn_under_the_budget_outlasts_the_cost_of_its_start(tape):
+    options = (ON, "--budget=5%")
+    result = recorded(tape, "init;" + work("a", 3), *options, env=giving(tape, *A))
+    assert totals(result) == {"a": 10 * kernel_counts(result)["a"]}
 
 
 def test_it_rests_with_the_budget_but_not_in_a_region(tape):
@@ -237,7 +255,7 @@ def test_a_job_ends_in_spite_of_a_stuck_kernel(tape):
 
 
 def test_samples_reach_the_tape_before_a_kill(tape):
-    script = f"init; {work('a')} sleep 60000; sync; pause"
+    script = f"init; {work('a')} pause"
     with recording(tape, script, ON, env=giving(tape, *A)) as job:
         job.await_pause()
         job.await_report(totals)

@@ -12,6 +12,7 @@ enum { MAX_OPEN = 64 };
 static struct {
     gputape_range range;
     name_id name;
+    uint64_t overflows;
 } open_regions[MAX_OPEN];
 static int open_count;
 
@@ -33,6 +34,7 @@ static bool open_region(gputape_pc_region *region, const char *name, failure *wh
     bool fits = open_count < MAX_OPEN;
     if (fits) {
         samples_read_totals(region);
+        open_regions[open_count].overflows = samples_overflow_count();
         open_regions[open_count].range = region->range_ = gputape_range_begin(name, NULL);
         samples_enter_region(open_regions[open_count++].name = name_intern(name));
     }
@@ -44,9 +46,12 @@ static bool close_region(gputape_range range, gputape_pc_region *totals, failure
     if (!samples_lock(PATIENCE))
         return fail(why, STUCK);
     int kept = 0;
+    bool is_whole = true;
     for (int i = 0; i < open_count; i++)
         if (open_regions[i].range != range)
             open_regions[kept++] = open_regions[i];
+        else
+            is_whole = open_regions[i].overflows == samples_overflow_count();
     bool was_open = kept < open_count;
     open_count = kept;
     samples_enter_region(kept ? open_regions[kept - 1].name : NAME_NONE);
@@ -54,7 +59,9 @@ static bool close_region(gputape_range range, gputape_pc_region *totals, failure
     samples_unlock();
     if (was_open)
         gputape_range_end(range);
-    return was_open || fail(why, "that region is not open");
+    return (was_open || fail(why, "that region is not open")) &&
+           (is_whole || fail(why, "the GPU's buffer overflowed, so its totals are unknown: raise "
+                                  "--pc-buffer or --pc-period"));
 }
 
 int gputape_pc_region_begin(gputape_pc_region *region, const char *name) {

@@ -29,7 +29,7 @@ static int64_t first, last;
 static _Atomic name_id current_region;
 
 static name_id stalls[MAX_STALLS];
-static uint64_t stall_totals[MAX_STALLS], dropped_total;
+static uint64_t stall_totals[MAX_STALLS], dropped_total, overflows;
 
 bool samples_lock(int64_t patience) {
     struct timespec deadline = to_timespec(patience ? clock_ns(CLOCK_REALTIME) + patience : 0);
@@ -135,6 +135,15 @@ void samples_dropped(uint64_t count) {
     dropped_total += count;
     if (count)
         probe_count(DROPPED_SAMPLES_BY_GPU, (int64_t)count);
+}
+
+void samples_overflowed(void) {
+    overflows++;
+    probe_count(DROPPED_SAMPLE_BUFFERS, 1);
+}
+
+uint64_t samples_overflow_count(void) {
+    return overflows;
 }
 
 void samples_enter_region(name_id region) {

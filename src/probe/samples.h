@@ -24,6 +24,8 @@ int samples_stall(const char *name);
 /* They were taken from `since` to `until`. */
 void samples_add(sample_place place, uint32_t count, int64_t since, int64_t until);
 void samples_dropped(uint64_t count);
+void samples_overflowed(void); /* an unknown number was lost */
+uint64_t samples_overflow_count(void);
 void samples_flush(void);
 void samples_flush_if_due(void);
 

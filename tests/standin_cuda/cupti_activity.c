@@ -222,6 +222,8 @@ bool traces_kernels(void) {
 }
 
 CUptiResult cuptiActivityEnable(CUpti_ActivityKind kind) {
+    if (kind == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL && sampling_is_enabled())
+        return CUPTI_ERROR_NOT_COMPATIBLE; /* as on an H100 */
     return set_enabled(kind, true);
 }
 

@@ -1,5 +1,5 @@
-/* SASS metrics and the range profiler. Troubles: denied, no_ideal (a chip without those metrics),
- * jealous (SASS metrics are refused beside kernel tracing, and lazy patching comes too late).
+/* SASS metrics and the range profiler. Troubles: denied, no_ideal (a chip without those metrics).
+ * As on an H100, SASS metrics take one configuration only, and count nothing beside tracing.
  *   STANDIN_COUNTS="OFFSET WARPS THREADS SECTORS IDEAL WAVEFRONTS IDEAL,..."   of any kernel
  * It aborts if it is switched while the GPU works, or sees a second launch. */
 #include "cupti_profiler.h"
@@ -14,10 +14,11 @@ enum { FIRST_ID = 100 };
 static struct CUpti_RangeProfiler_Object {
     CUcontext context; /* NULL while neither is on */
     const char *kernel;
-    bool configured, misses_launch, wanted[INSTRUCTION_MEASURE_COUNT];
+    bool configured, counts_nothing;
     counts_head *counts;
 } meter;
 static _Atomic bool is_counting;
+static bool wanted[INSTRUCTION_MEASURE_COUNT];
 static uint32_t last_crc;
 
 static void insist(bool condition, const char *broken) {
@@ -43,7 +44,8 @@ void meters_see_launch(const gpu_work *work) {
     if (!is_counting)
         return;
     insist(!meter.kernel && work->symbol, "other work ran under a meter");
-    meter.kernel = meter.misses_launch ? NULL : work->symbol;
+    meter.kernel = work->symbol;
+    meter.counts_nothing = traces_kernels();
 }
 
 CUptiResult cuptiSassMetricsGetProperties(CUpti_SassMetrics_GetProperties_Params *pParams) {
@@ -59,21 +61,19 @@ CUptiResult cuptiSassMetricsGetProperties(CUpti_SassMetrics_GetProperties_Params
 
 CUptiResult cuptiSassMetricsSetConfig(CUpti_SassMetricsSetConfig_Params *pParams) {
     CHECK_PARAMS(SassMetricsSetConfig);
-    REQUIRE(profiler_is_initialized && !meter.configured);
+    REQUIRE(profiler_is_initialized);
+    if (wanted[MEASURE_WARPS])
+        return CUPTI_ERROR_OUT_OF_MEMORY;
     for (size_t i = 0; i < pParams->numOfMetricConfig; i++)
-        meter.wanted[pParams->pConfigs[i].metricId - FIRST_ID] = true;
-    meter.configured = true;
+        wanted[pParams->pConfigs[i].metricId - FIRST_ID] = true;
     return CUPTI_SUCCESS;
 }
 
 CUptiResult cuptiSassMetricsEnable(CUpti_SassMetricsEnable_Params *pParams) {
     CHECK_PARAMS(SassMetricsEnable);
-    REQUIRE(meter.configured && !meter.context);
+    REQUIRE(wanted[MEASURE_WARPS] && !meter.context);
     if (has_trouble("denied"))
         return CUPTI_ERROR_INSUFFICIENT_PRIVILEGES;
-    if (has_trouble("jealous") && traces_kernels())
-        return CUPTI_ERROR_NOT_COMPATIBLE;
-    meter.misses_launch = has_trouble("jealous") && pParams->enableLazyPatching;
     meter.context = pParams->ctx;
     set_counting(true);
     return CUPTI_SUCCESS;
@@ -85,7 +85,7 @@ CUptiResult cuptiSassMetricsGetDataProperties(CUpti_SassMetricsGetDataProperties
     pParams->numOfInstances = 1;
     for (const char *at = getenv("STANDIN_COUNTS"); at && meter.kernel; at = strchr(at + 1, ','))
         for (int i = 0; i < INSTRUCTION_MEASURE_COUNT; i++)
-            pParams->numOfPatchedInstructionRecords += meter.wanted[i];
+            pParams->numOfPatchedInstructionRecords += wanted[i];
     return CUPTI_SUCCESS;
 }
 
@@ -97,7 +97,7 @@ CUptiResult cuptiSassMetricsFlushData(CUpti_SassMetricsFlushData_Params *pParams
         uint32_t offset = (uint32_t)strtoul(at, &at, 10);
         for (int i = 0; i < INSTRUCTION_MEASURE_COUNT; i++) {
             uint64_t value = strtoull(at, &at, 10);
-            if (!meter.wanted[i])
+            if (!wanted[i])
                 continue;
             next->cubinCrc = last_crc;
             if (has_trouble("shared_names"))
@@ -105,7 +105,8 @@ CUptiResult cuptiSassMetricsFlushData(CUpti_SassMetricsFlushData_Params *pParams
             else
                 next->functionName = strdup(meter.kernel);
             next->pcOffset = offset;
-            *next++->pInstanceValues = (CUpti_SassMetrics_InstanceValue){FIRST_ID + i, value};
+            *next++->pInstanceValues =
+                (CUpti_SassMetrics_InstanceValue){FIRST_ID + i, meter.counts_nothing ? 0 : value};
         }
     }
     return CUPTI_SUCCESS;
@@ -115,12 +116,6 @@ CUptiResult cuptiSassMetricsDisable(CUpti_SassMetricsDisable_Params *pParams) {
     CHECK_PARAMS(SassMetricsDisable);
     REQUIRE(is_counting);
     set_counting(false);
-    return CUPTI_SUCCESS;
-}
-
-CUptiResult cuptiSassMetricsUnsetConfig(CUpti_SassMetricsUnsetConfig_Params *pParams) {
-    CHECK_PARAMS(SassMetricsUnsetConfig);
-    REQUIRE(meter.configured && !is_counting);
     meter = (CUpti_RangeProfiler_Object){0};
     return CUPTI_SUCCESS;
 }

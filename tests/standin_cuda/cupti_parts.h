@@ -13,6 +13,7 @@ void record_launch(const gpu_work *work, CUcontext context);
 void reset_activity(void);
 bool traces_kernels(void);
 
+bool sampling_is_enabled(void);
 void sampling_see_module(const CUpti_ModuleResourceData *module);
 void sampling_see_launch(const gpu_work *work, CUcontext context);
 void meters_see_module(const CUpti_ModuleResourceData *module);

@@ -32,7 +32,7 @@ typedef struct {
 
 typedef struct {
     CUcontext context;
-    bool started, controlled;
+    bool started, controlled, overflowed;
     uint64_t chosen;
     CUpti_PCSamplingData *held;
     sample *samples;
@@ -82,7 +82,8 @@ static CUptiResult enter(const char *name, bool size_is_right, CUcontext context
     const char *error = getenv("STANDIN_SAMPLING_ERROR");
     prctl(PR_GET_NAME, thread);
     require(size_is_right && context, "a wrong size, or no context");
-    require(strcmp(thread, "gputape") != 0, "a call from a background thread");
+    require(strcmp(thread, "gputape") != 0 || !strcmp(name, "GetData"),
+            "a call from a background thread");
     require(!driver->captures, "a call during the capture of a graph");
     require(driver->has_subscriber, "a call after cuptiFinalize");
     require(strcmp(name, "Enable") ? units[context->ordinal].context == context
@@ -237,13 +238,15 @@ static void fill(unit *self, CUpti_PCSamplingData *data) {
 CUptiResult cuptiPCSamplingGetData(CUpti_PCSamplingGetDataParams *pParams) {
     ENTER(GetData);
     CUpti_PCSamplingData *data = pParams->pcSamplingData;
-    fill(self, data);
-    return data->hardwareBufferFull ? CUPTI_ERROR_OUT_OF_MEMORY : CUPTI_SUCCESS;
+    if (!self->overflowed)
+        fill(self, data);
+    data->hardwareBufferFull = self->overflowed = self->overflowed || data->hardwareBufferFull;
+    return self->overflowed ? CUPTI_ERROR_OUT_OF_MEMORY : CUPTI_SUCCESS;
 }
 
 CUptiResult cuptiPCSamplingDisable(CUpti_PCSamplingDisableParams *pParams) {
     ENTER(Disable);
-    if (self->held)
+    if (self->held && !self->overflowed)
         fill(self, self->held);
     pthread_mutex_lock(&lock);
     free(self->samples);
@@ -263,6 +266,15 @@ CUptiResult cuptiGetCubinCrc(CUpti_GetCubinCrcParams *pParams) {
     require(pParams->size == CUpti_GetCubinCrcParamsSize, "a wrong size");
     pParams->cubinCrc = checksum(pParams->cubin, pParams->cubinSize);
     return CUPTI_SUCCESS;
+}
+
+bool sampling_is_enabled(void) {
+    bool enabled = false;
+    pthread_mutex_lock(&lock);
+    for (size_t i = 0; i < COUNT_OF(units); i++)
+        enabled |= units[i].context != NULL;
+    pthread_mutex_unlock(&lock);
+    return enabled;
 }
 
 void sampling_see_module(const CUpti_ModuleResourceData *module) {

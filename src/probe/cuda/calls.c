@@ -132,10 +132,12 @@ static void on_exit_from(caller *self, CUpti_CallbackId id, const CUpti_Callback
  * little time. */
 static void count_captures(call_role role, bool exits, CUresult result) {
     bool ended = result == CUDA_SUCCESS || result == CUDA_ERROR_STREAM_CAPTURE_INVALIDATED;
-    if (role == ROLE_BEGIN_CAPTURE && !exits)
+    if (role == ROLE_BEGIN_CAPTURE && !exits) {
         open_captures++;
-    else if (role == ROLE_BEGIN_CAPTURE ? result != CUDA_SUCCESS : exits && ended)
+        sampling_before_capture();
+    } else if (role == ROLE_BEGIN_CAPTURE ? result != CUDA_SUCCESS : exits && ended) {
         count_down(&open_captures);
+    }
 }
 
 static void on_driver_call(CUpti_CallbackId id, const CUpti_CallbackData *data) {

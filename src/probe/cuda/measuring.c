@@ -199,18 +199,6 @@ void measuring_before_call(const watched_call *call, const CUpti_CallbackData *d
     probe_leave(entered);
 }
 
-static void read_meter(const meter *used) {
-    failure why;
-    bool finished = solo_await_kernel(&why);
-    if (finished && used->read(&own.launch, &why))
-        return;
-    if (!finished || !used->fall_back || !used->fall_back())
-        return refuse(own.kernel, why.text);
-    probe_note("measuring %.200s failed, so its next launch is tried another way: %s",
-               name_text(own.launch.kernel), why.text);
-    own.kernel->launches--;
-}
-
 void measuring_after_call(const CUpti_CallbackData *data) {
     solo_leave_call();
     if (own.nested) {
@@ -221,10 +209,10 @@ void measuring_after_call(const CUpti_CallbackData *data) {
         return;
     job_context entered = probe_enter();
     own.is_calling = true;
-    if (*(const CUresult *)data->functionReturnValue != CUDA_SUCCESS)
-        refuse(own.kernel, "the driver refused its launch");
-    else
-        read_meter(meters[own.way]);
+    failure why = {"the driver refused its launch"};
+    if (*(const CUresult *)data->functionReturnValue != CUDA_SUCCESS || !solo_await_kernel(&why) ||
+        !meters[own.way]->read(&own.launch, &why))
+        refuse(own.kernel, why.text);
     meters[own.way]->end(&own.launch);
     own.kernel = NULL;
     own.is_calling = false;

@@ -1,14 +1,11 @@
 /* The two ways to measure one launch exactly. Each is called by the launching thread, while the GPU
  * is idle and no other thread launches.
  *
- * Assumed, and not yet seen on a GPU:
- *   1. Both can be switched on in the callback at a launch's entry, and off at its exit.
- *      One public report says that lazy patching then misses it, hence the fall back to eager.
- *   2. Both work beside kernel tracing, and CUPTI's extra runs have the launch's correlation id.
- *      The same report has SASS metrics refused beside tracing, which is then paused for them.
- *   3. Switching SASS metrics off gives the kernel its own code back.
- *   4. Their cubinCrc is the low half of cuptiGetCubinCrc's, and offsets are the unpatched code's.
- *   5. Between the passes of a replay, CUPTI restores all memory that the kernel can write. */
+ * What CUPTI 13.0 does on an H100:
+ *   - Both can be switched on in the callback at a launch's entry, and off at its exit.
+ *   - A replay works beside kernel tracing, and restores pinned memory as well as the device's.
+ *   - Beside kernel tracing, SASS metrics give no error and count nothing.
+ *   - SASS metrics take one configuration for the life of a process; a second fails. */
 #pragma once
 #include "base/measures.h"
 #include "base/perf_metrics.h"
@@ -30,7 +27,6 @@ typedef struct {
     bool (*begin)(const measured_launch *launch, failure *why);
     bool (*read)(const measured_launch *launch, failure *why); /* once it has finished */
     void (*end)(const measured_launch *launch);
-    bool (*fall_back)(void); /* after a failed read: true if another try may work. Or NULL */
 } meter;
 
 extern const meter sass_meter, replay_meter;

@@ -123,4 +123,4 @@ static void end(const measured_launch *launch) {
     state = (struct replay_state){0};
 }
 
-const meter replay_meter = {"replays", load, begin, read_counts, end, NULL};
+const meter replay_meter = {"replays", load, begin, read_counts, end};

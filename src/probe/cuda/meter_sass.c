@@ -3,17 +3,20 @@
 
 #include "probe/annotate.h"
 #include "probe/cuda/modules.h"
+#include "probe/cuda/places.h"
+#include "probe/cuda/tracing.h"
 #include "probe/names.h"
 #include <cupti_sass_metrics.h>
 #include <dlfcn.h>
 #include <stdlib.h>
 
+#define NOTHING_COUNTED "CUPTI counted no instruction: try --measure-by replay"
+
 // clang-format off
 #define SASS_FUNCTIONS(FUNCTION) \
     FUNCTION(cuptiSassMetricsGetProperties) FUNCTION(cuptiSassMetricsSetConfig) \
-    FUNCTION(cuptiSassMetricsUnsetConfig) FUNCTION(cuptiSassMetricsGetDataProperties) \
-    FUNCTION(cuptiSassMetricsFlushData) FUNCTION(cuptiSassMetricsDisable) \
-    FUNCTION(cuptiSassMetricsEnable)
+    FUNCTION(cuptiSassMetricsGetDataProperties) FUNCTION(cuptiSassMetricsFlushData) \
+    FUNCTION(cuptiSassMetricsDisable) FUNCTION(cuptiSassMetricsEnable)
 // clang-format on
 
 static struct { SASS_FUNCTIONS(PERF_POINTER) } api;
@@ -22,9 +25,9 @@ static struct sass_state {
     CUpti_SassMetrics_Config configs[INSTRUCTION_MEASURE_COUNT];
     measure_id measures[INSTRUCTION_MEASURE_COUNT];
     size_t count;
-    bool configured, enabled, paused_tracing;
+    bool enabled, suspended_tracing;
 } state;
-static bool patches_all;
+static bool is_configured[MAX_DEVICES];
 
 static bool load(void *library, failure *why) {
     const char *missing = NULL;
@@ -49,33 +52,28 @@ static bool choose_metrics(const char *chip, failure *why) {
     return true;
 }
 
-static CUptiResult enable(const measured_launch *launch) {
-    __auto_type config = CUPTI_PARAMS(SassMetricsSetConfig, .numOfMetricConfig = state.count,
-                                      .pConfigs = state.configs, .deviceIndex = launch->device);
-    CUptiResult result = state.configured ? CUPTI_SUCCESS : api.cuptiSassMetricsSetConfig(&config);
-    state.configured = result == CUPTI_SUCCESS;
-    return result
-               ? result
-               : api.cuptiSassMetricsEnable(&CUPTI_PARAMS(SassMetricsEnable, .ctx = launch->context,
-                                                          .enableLazyPatching = !patches_all));
-}
-
-/* A pause of tracing loses nothing: the GPU is idle, and this launch's timing is not wanted. */
+/* Suspending loses nothing: the GPU is idle, and this launch's timing is not wanted. */
 static bool begin(const measured_launch *launch, failure *why) {
+    const char *step = "patching the kernel";
     if (!choose_metrics(launch->chip, why))
         return false;
-    CUptiResult result = enable(launch);
-    if (result == CUPTI_ERROR_NOT_COMPATIBLE) {
-        state.paused_tracing = !cuda.cuptiActivityDisable(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL);
-        result = enable(launch);
-    }
-    return state.enabled = perf_check(result, "patching the kernel", why);
+    if (!(state.suspended_tracing = tracing_suspend()))
+        return fail(why, "tracing could not be suspended");
+    __auto_type config = CUPTI_PARAMS(SassMetricsSetConfig, .numOfMetricConfig = state.count,
+                                      .pConfigs = state.configs, .deviceIndex = launch->device);
+    __auto_type enable =
+        CUPTI_PARAMS(SassMetricsEnable, .ctx = launch->context, .enableLazyPatching = true);
+    bool *configured = &is_configured[launch->device % MAX_DEVICES];
+    *configured = *configured || perf_check(api.cuptiSassMetricsSetConfig(&config), step, why);
+    return state.enabled =
+               *configured && perf_check(api.cuptiSassMetricsEnable(&enable), step, why);
 }
 
-static void write_instruction(const measured_launch *launch, const CUpti_SassMetrics_Data *data,
+static bool write_instruction(const measured_launch *launch, const CUpti_SassMetrics_Data *data,
                               size_t room) {
     measure_record found = {.binary = module_was_sampled(data->cubinCrc), .offset = data->pcOffset};
     found.header.name = data->functionName ? name_intern(data->functionName) : launch->kernel;
+    bool ran = false;
     for (size_t metric = 0; metric < state.count; metric++) {
         found.measure = (uint16_t)state.measures[metric];
         found.value = 0;
@@ -84,7 +82,9 @@ static void write_instruction(const measured_launch *launch, const CUpti_SassMet
                 found.value += data->pInstanceValues[i].value;
         if (found.value)
             meter_write(launch, found);
+        ran |= found.value;
     }
+    return ran;
 }
 
 static int by_name_address(const void *left, const void *right) {
@@ -111,7 +111,7 @@ static bool read_counts(const measured_launch *launch, failure *why) {
     /* The header leaves open whether a record holds one metric or all. */
     size_t count = size.numOfPatchedInstructionRecords, room = size.numOfInstances * state.count;
     if (!count || !room)
-        return fail(why, "CUPTI counted no instruction: try --measure-by replay");
+        return fail(why, NOTHING_COUNTED);
     CUpti_SassMetrics_Data *records = calloc(count, sizeof *records);
     CUpti_SassMetrics_InstanceValue *values = calloc(count, room * sizeof *values);
     if (!records || !values) {
@@ -126,9 +126,10 @@ static bool read_counts(const measured_launch *launch, failure *why) {
         SassMetricsFlushData, .ctx = launch->context, .numOfPatchedInstructionRecords = count,
         .numOfInstances = size.numOfInstances, .pMetricsData = records);
     bool good = perf_check(api.cuptiSassMetricsFlushData(&flush), step, why);
+    bool ran = false;
     for (size_t i = 0; good && i < count; i++)
-        write_instruction(launch, &records[i], room);
-    if (good)
+        ran |= write_instruction(launch, &records[i], room);
+    if (ran)
         meter_write(launch, (measure_record){.header.name = launch->kernel,
                                              .value = 1,
                                              .measure = MEASURE_PATCHED});
@@ -137,30 +138,16 @@ static bool read_counts(const measured_launch *launch, failure *why) {
     free(records);
     free(values);
     modules_offer();
-    return good;
+    return good && (ran || fail(why, NOTHING_COUNTED));
 }
 
 static void end(const measured_launch *launch) {
     __auto_type disable = CUPTI_PARAMS(SassMetricsDisable, .ctx = launch->context);
     if (state.enabled && !api.cuptiSassMetricsDisable(&disable) && disable.numOfDroppedRecords)
         probe_count(DROPPED_MEASURES, (int64_t)disable.numOfDroppedRecords);
-    if (state.configured)
-        api.cuptiSassMetricsUnsetConfig(
-            &CUPTI_PARAMS(SassMetricsUnsetConfig, .deviceIndex = launch->device));
-    CUptiResult result = state.paused_tracing
-                             ? cuda.cuptiActivityEnable(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL)
-                             : CUPTI_SUCCESS;
-    if (result)
-        probe_note("after --measure, kernels cannot be timed (%s): record their times without it",
-                   cupti_result_text(result));
+    if (state.suspended_tracing)
+        tracing_resume();
     state = (struct sass_state){0};
 }
 
-/* Patching every loaded function is slow, but does not depend on CUPTI's seeing the launch. */
-static bool fall_back(void) {
-    bool was_lazy = !patches_all;
-    patches_all = true;
-    return was_lazy;
-}
-
-const meter sass_meter = {"counts of instructions", load, begin, read_counts, end, fall_back};
+const meter sass_meter = {"counts of instructions", load, begin, read_counts, end};

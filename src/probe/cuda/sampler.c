@@ -1,6 +1,7 @@
 #include "probe/cuda/sampler.h"
 
 #include "base/memory.h"
+#include "base/perf_metrics.h"
 #include "probe/annotate.h"
 #include "probe/cuda/modules.h"
 #include "probe/names.h"
@@ -49,8 +50,7 @@ static bool check(CUptiResult result, failure *why) {
     case CUPTI_SUCCESS:
         return true;
     case CUPTI_ERROR_INSUFFICIENT_PRIVILEGES:
-        return fail(why, "the driver keeps the GPU's counters for root: run with CAP_SYS_ADMIN, or "
-                         "load it with NVreg_RestrictProfilingToAdminUsers=0");
+        return fail(why, "the driver keeps the GPU's counters for root: " COUNTERS_DENIED_CURE);
     case CUPTI_ERROR_HARDWARE_BUSY:
         return fail(why, "the GPU's counters are busy: leave out --counters, end other profilers "
                          "and other sampled processes on this GPU, or run dcgmi profile --pause");
@@ -121,11 +121,14 @@ static size_t hardware_bytes(const pc_settings *chosen, unsigned period) {
 
 static CUptiResult configure(sampler *self, const pc_settings *chosen) {
     unsigned period = chosen->period ? chosen->period : DEFAULT_PC_PERIOD;
+    self->hardware_bytes =
+        MAX(hardware_bytes(chosen, period),
+            self->overflows ? MIN(2 * self->hardware_bytes, CUPTI_PC_BUFFER) : 0);
     CUpti_PCSamplingConfigurationInfo all[7] = {
         ATTRIBUTE(STALL_REASON, stallReasonData = {self->stall_count, self->indices}),
         ATTRIBUTE(SAMPLING_DATA_BUFFER, samplingDataBufferData = {&self->held}),
         ATTRIBUTE(ENABLE_START_STOP_CONTROL, enableStartStopControlData = {true}),
-        ATTRIBUTE(HARDWARE_BUFFER_SIZE, hardwareBufferSizeData = {hardware_bytes(chosen, period)}),
+        ATTRIBUTE(HARDWARE_BUFFER_SIZE, hardwareBufferSizeData = {self->hardware_bytes}),
         ATTRIBUTE(COLLECTION_MODE,
                   collectionModeData = {chosen->serialized
                                             ? CUPTI_PC_SAMPLING_COLLECTION_MODE_KERNEL_SERIALIZED
@@ -195,32 +198,33 @@ static void take_records(sampler *self, const CUpti_PCSamplingData *data, int64_
     self->seen += data->totalSamples + data->totalNumPcs;
 }
 
-static void count_overflow(sampler *self) {
-    probe_count(DROPPED_SAMPLE_BUFFERS, 1);
-    if (!self->told_of_overflow)
-        probe_note("the GPU's buffer of PC samples overflowed, and what it held is lost: raise "
-                   "--pc-buffer or --pc-period");
-    self->told_of_overflow = true;
+static bool survives_overflow(sampler *self, failure *why) {
+    samples_overflowed();
+    self->overflowed = true;
+    if (!self->overflows++)
+        probe_note("the GPU's buffer of PC samples overflowed, so some were lost and it is made "
+                   "larger: raise --pc-buffer or --pc-period");
+    return self->hardware_bytes < CUPTI_PC_BUFFER ||
+           fail(why, "they come faster than CUPTI reads them: raise --pc-period");
 }
 
 bool sampler_collect(sampler *self, failure *why) {
     CUpti_PCSamplingData *taken = &self->taken;
     CUptiResult result = CUPTI_SUCCESS;
     int64_t now = now_ns();
-    for (int round = 0; round < MAX_ROUNDS; round++) {
+    for (int round = 0; round < MAX_ROUNDS && !self->overflowed; round++) {
         *taken = (CUpti_PCSamplingData){sizeof *taken, TAKEN_PCS, .pPcData = taken->pPcData};
         result = CALL(GetData, .pcSamplingData = taken);
+        if (!result || taken->hardwareBufferFull)
+            take_records(self, taken, now);
         if (result == CUPTI_ERROR_OUT_OF_MEMORY || taken->hardwareBufferFull)
-            count_overflow(self);
-        if (result)
-            break;
-        take_records(self, taken, now);
-        if (!taken->totalNumPcs ||
+            return survives_overflow(self, why);
+        if (result || !taken->totalNumPcs ||
             !(taken->remainingNumPcs || self->held.totalNumPcs || self->held.remainingNumPcs))
             break;
     }
     self->collected_at = now;
-    return result == CUPTI_ERROR_OUT_OF_MEMORY || check(result, why);
+    return check(result, why);
 }
 
 bool sampler_stop(sampler *self, failure *why) {
@@ -241,5 +245,5 @@ void sampler_close(sampler *self) {
     free(self->taken.pPcData);
     self->taken.pPcData = NULL;
     self->context = NULL;
-    self->started = false;
+    self->started = self->overflowed = false;
 }

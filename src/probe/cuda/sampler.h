@@ -1,15 +1,11 @@
 /* CUPTI's PC sampling of one context. Every call needs samples_lock.
  *
- * Measured on an H100: it works beside kernel tracing; its default buffers take 630 MB; and a
- * start or a stop from a thread that launches nothing hung the job.
- *
- * Assumed, and not yet seen on a GPU:
- *   1. cuptiPCSamplingGetData gives samples while sampling is started, and the rest after a stop.
- *   2. Its totals count since the previous call.
- *   3. The cubin that CUPTI shows when a module is loaded stays there until it is unloaded.
- *   4. An offset counts from the symbol of its function.
- *   5. The default period fills no more than the default buffer between two of CUPTI's visits.
- *   6. Only a capture of a graph is disturbed by these calls. */
+ * What CUPTI 13.0 does on an H100:
+ *   - A start or a stop from a thread that launches nothing hangs the job.
+ *   - Its own thread decodes the GPU's buffer every 100 ms. cuptiPCSamplingGetData gives what that
+ *     has decoded since the previous call, and the rest after a stop.
+ *   - After the GPU's buffer overflows it gives nothing more, until it is disabled and enabled.
+ *   - It takes 118 MB and that buffer, for which it would choose 512 MB. */
 #pragma once
 #include "base/stalls.h"
 #include "probe/cuda/api.h"
@@ -17,12 +13,14 @@
 
 #pragma GCC visibility push(hidden)
 
-enum { DEFAULT_PC_PERIOD = 18, DEFAULT_PC_BUFFER = 16 << 20, CUPTI_PC_BUFFER = 512 << 20 };
+enum { DEFAULT_PC_PERIOD = 18, DEFAULT_PC_BUFFER = 8 << 20, CUPTI_PC_BUFFER = 512 << 20 };
 
 typedef struct {
     CUcontext context; /* NULL while it is closed */
     uint8_t device;
-    bool started, told_of_overflow;
+    bool started, overflowed; /* after an overflow, close it and open it again */
+    size_t hardware_bytes;
+    unsigned overflows;
     int64_t collected_at;
     uint64_t seen;
     size_t stall_count;

@@ -6,14 +6,12 @@
 #include "probe/cuda/modules.h"
 #include "probe/cuda/places.h"
 #include "probe/cuda/sampler.h"
-#include "probe/gaps.h"
+#include "probe/cuda/sampling_wish.h"
 #include "probe/samples.h"
 #include <dlfcn.h>
 
-#define COLLECT_PERIOD (50 * MILLISECOND)
 #define PATIENCE SECOND
-/* Of the budget, what switching and collecting may take. */
-#define BUDGET_SHARE 0.5
+enum { MAX_SERVED = 2 * MAX_DEVICES };
 
 typedef struct {
     sampler own;
@@ -24,10 +22,14 @@ _Atomic bool sampling_is_on;
 
 static gpu_state gpus[MAX_DEVICES];
 static _Atomic int started_count, open_count;
-static _Atomic bool follows_modules, module_came;
+static _Atomic bool follows_modules, lock_timed_out;
 static _Thread_local bool has_launched;
-static int64_t began, spent, sampled_time;
+static int64_t sampled_time;
 static failure trouble; /* the latest */
+
+/* Contexts for which all that can be started is, so that their launches need no lock. */
+static _Atomic(CUcontext) served[MAX_SERVED];
+static _Atomic int served_count;
 
 #define EACH_OPEN(gpu)                                           \
     for (gpu_state *gpu = gpus; gpu < gpus + MAX_DEVICES; gpu++) \
@@ -43,18 +45,25 @@ static void unlock(void) {
         started += gpu->own.started;
         open++;
     }
+    if (!started != !started_count)
+        wish_set_turn(started);
     started_count = started;
     open_count = open;
     samples_unlock();
 }
 
-/* Not while a graph is being captured: a wait inside CUPTI would spoil the capture. */
+/* Not while a graph is being captured: a wait inside CUPTI would spoil the capture. The job waits
+ * only once for a holder that is stuck. */
 static bool lock(int64_t patience) {
-    if (!sampling_is_on || calls_are_capturing() || !samples_lock(patience))
+    if (!sampling_is_on || calls_are_capturing())
         return false;
-    if (!sampling_is_on)
+    bool locked = samples_lock(lock_timed_out ? 0 : patience);
+    if (patience)
+        lock_timed_out = !locked;
+    bool usable = locked && sampling_is_on && !calls_are_capturing();
+    if (locked && !usable)
         samples_unlock();
-    return sampling_is_on;
+    return usable;
 }
 
 static void give_up(gpu_state *gpu) {
@@ -65,80 +74,85 @@ static void give_up(gpu_state *gpu) {
 }
 
 static void perform(bool (*step)(sampler *, failure *), gpu_state *gpu) {
-    int64_t start = now_ns();
-    sampled_time += gpu->own.started ? start - gpu->own.collected_at : 0;
+    int64_t start = now_ns(), sampled = gpu->own.started ? start - gpu->own.collected_at : 0;
+    uint64_t seen = gpu->own.seen;
     if (!step(&gpu->own, &trouble))
         give_up(gpu);
-    int64_t cost = now_ns() - start;
-    spent += cost;
+    if (!gpu->own.started || gpu->own.overflowed)
+        served_count = 0;
+    int64_t cost = has_launched ? now_ns() - start : 0;
+    sampled_time += sampled;
+    wish_charge(cost, sampled, gpu->own.seen - seen);
     probe_count(COST_OF_JOB, cost);
 }
 
-static void close_sampler(gpu_state *gpu, bool may_stop) {
+static bool open_step(sampler *own, failure *why) {
+    return sampler_open(own, &chosen()->pc, why);
+}
+
+static bool close_step(sampler *own, failure *why) {
+    (void)why;
+    sampler_close(own);
+    return true;
+}
+
+static void stop_or_collect(gpu_state *gpu, bool may_stop) {
     if (gpu->own.started)
         perform(may_stop ? sampler_stop : sampler_collect, gpu);
-    sampler_close(&gpu->own);
 }
 
-static bool is_wanted(void) {
-    if (guest_is_tracing())
-        return false;
-    if (samples_in_region())
-        return !tracing_is_paused();
-    if (!atomic_load(&ledger_open) || chosen()->pc.when == PC_IN_REGIONS)
-        return false;
-    int64_t now = now_ns();
-    if (now < atomic_load(&atomic_load(&probe.session)->deep_until))
-        return true;
-    double allowed = chosen()->budget * BUDGET_SHARE * (double)(now - began);
-    return chosen()->pc.when == PC_ALWAYS && (!chosen()->budget || (double)spent <= allowed);
-}
-
-static gpu_state *gpu_of(CUcontext context) {
-    static gpu_state *latest = gpus;
-    uint32_t ordinal = 0;
-    if (context && latest->own.context == context)
-        return latest;
-    if (!context || cuda.cuptiGetDeviceId(context, &ordinal) || device_index(ordinal) == NO_DEVICE)
-        return NULL;
-    return latest = &gpus[ordinal];
+static void close_sampler(gpu_state *gpu, bool may_stop) {
+    stop_or_collect(gpu, may_stop);
+    perform(close_step, gpu);
 }
 
 static void start_on(CUcontext context) {
-    gpu_state *gpu = gpu_of(context);
-    if (!gpu || gpu->failed)
+    uint32_t ordinal = 0;
+    if (!context || cuda.cuptiGetDeviceId(context, &ordinal) || device_index(ordinal) == NO_DEVICE)
         return;
-    if (!gpu->own.context) {
+    gpu_state *gpu = &gpus[ordinal];
+    if (gpu->own.overflowed && gpu->own.context == context)
+        close_sampler(gpu, true);
+    if (!gpu->failed && !gpu->own.context) {
         gpu->own.context = context;
-        gpu->own.device = (uint8_t)(gpu - gpus);
-        if (!sampler_open(&gpu->own, &chosen()->pc, &trouble))
-            return give_up(gpu);
+        gpu->own.device = (uint8_t)ordinal;
+        perform(open_step, gpu);
     }
     if (gpu->own.context == context && !gpu->own.started) {
         perform(sampler_start, gpu);
-    } else if (gpu->own.context != context && !gpu->told_of_rival) {
+    } else if (gpu->own.context && gpu->own.context != context && !gpu->told_of_rival) {
         gpu->told_of_rival = true;
         probe_note("GPU %d has several contexts, and CUPTI samples only the first that launched",
                    gpu->own.device);
     }
 }
 
-static void stop_all(void) {
-    bool makes_room = guest_is_tracing();
-    if (makes_room ? open_count : started_count)
-        EACH_OPEN(gpu) {
-            if (makes_room)
-                close_sampler(gpu, true);
-            else if (gpu->own.started)
-                perform(sampler_stop, gpu);
-        }
+static bool is_granted(sampling_wish wish, CUcontext context) {
+    if (wish != SAMPLERS_STARTED)
+        return !(wish == SAMPLERS_CLOSED ? open_count : started_count);
+    for (int i = 0, count = served_count; i < count; i++)
+        if (served[i] == context)
+            return true;
+    return !context;
 }
 
-static void collect_all(void) {
-    EACH_OPEN(gpu) {
-        if (gpu->own.started)
-            perform(sampler_collect, gpu);
+/* Only for a thread that launches. Without a context nothing is started. */
+static void grant(sampling_wish wish, CUcontext context) {
+    if (is_granted(wish, context) || !lock(PATIENCE))
+        return;
+    if (wish == SAMPLERS_STARTED) {
+        start_on(context);
+        int count = served_count % MAX_SERVED;
+        served[count] = context;
+        served_count = count + 1;
     }
+    EACH_OPEN(gpu) {
+        if (wish == SAMPLERS_CLOSED)
+            close_sampler(gpu, true);
+        else if (wish == SAMPLERS_STOPPED)
+            stop_or_collect(gpu, true);
+    }
+    unlock();
 }
 
 static bool runs_kernels(const watched_call *call) {
@@ -149,33 +163,31 @@ void sampling_before_call(const watched_call *call, CUcontext context) {
     if (!runs_kernels(call))
         return;
     has_launched = true;
-    if (!lock(0))
-        return;
-    if (is_wanted())
-        start_on(context);
-    else
-        stop_all();
-    unlock();
+    grant(wish_now(), context);
 }
 
-/* CUPTI asks to be read after each serialized kernel, and when a module may have taken the place
- * of another. */
+/* CUPTI asks to be read after each serialized kernel. */
 void sampling_after_call(const watched_call *call) {
-    static _Atomic int64_t next_collection;
-    bool launched = runs_kernels(call);
     if (!open_count || !has_launched)
         return;
-    bool due = now_ns() >= next_collection || module_came || (launched && chosen()->pc.serialized);
-    if ((launched && !due) || !lock(0))
-        return;
-    if (!launched && !is_wanted())
-        stop_all();
-    if (due) {
-        module_came = false;
-        collect_all();
-        next_collection = now_ns() + COLLECT_PERIOD;
+    if (!runs_kernels(call)) {
+        grant(wish_now(), NULL);
+    } else if (chosen()->pc.serialized && lock(PATIENCE)) {
+        EACH_OPEN(gpu)
+        stop_or_collect(gpu, false);
+        unlock();
     }
-    unlock();
+}
+
+void sampling_before_capture(void) {
+    if (sampling_is_on && !lock_timed_out && samples_lock(PATIENCE))
+        samples_unlock();
+}
+
+bool sampling_make_way(void) {
+    if (open_count && has_launched && !samples_in_region())
+        grant(SAMPLERS_CLOSED, NULL);
+    return !open_count;
 }
 
 /* Modules are followed between recordings too, or the next would be offered one that is gone. */
@@ -185,7 +197,6 @@ void sampling_on_resource(CUpti_CallbackId id, const CUpti_ResourceData *data) {
     job_context entered = probe_enter();
     if (id == CUPTI_CBID_RESOURCE_MODULE_LOADED && data->resourceDescriptor) {
         module_loaded(data->resourceDescriptor);
-        module_came = true;
     } else if (id == CUPTI_CBID_RESOURCE_MODULE_UNLOAD_STARTING && data->resourceDescriptor) {
         module_unloading(data->resourceDescriptor, open_count);
     } else if (id == CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING && open_count &&
@@ -203,15 +214,15 @@ void sampling_follow_modules(void) {
     follows_modules = true;
 }
 
-bool sampling_is_started(void) {
-    return started_count;
+bool sampling_is_open(void) {
+    return open_count;
 }
 
 void sampling_begin(void) {
     if (!chosen()->pc.on || !samples_lock(PATIENCE))
         return;
-    began = now_ns();
-    spent = sampled_time = 0;
+    wish_begin_recording();
+    sampled_time = served_count = 0;
     *trouble.text = '\0';
     for (size_t i = 0; i < MAX_DEVICES; i++)
         gpus[i].failed = gpus[i].told_of_rival = false;
@@ -227,9 +238,11 @@ void sampling_begin(void) {
 void sampling_tick(void) {
     if (!sampling_is_on)
         return;
-    if (samples_lock(0)) {
+    if (lock(0)) {
+        EACH_OPEN(gpu)
+        stop_or_collect(gpu, false);
         samples_flush_if_due();
-        samples_unlock();
+        unlock();
     }
     modules_offer();
 }
@@ -252,8 +265,8 @@ void sampling_flush(bool last, bool gpu_is_idle) {
     EACH_OPEN(gpu) {
         if (last && gpu_is_idle)
             close_sampler(gpu, has_launched);
-        else if (gpu->own.started)
-            perform(gpu_is_idle && has_launched ? sampler_stop : sampler_collect, gpu);
+        else
+            stop_or_collect(gpu, gpu_is_idle && has_launched);
     }
     samples_flush();
     modules_offer();
@@ -266,10 +279,8 @@ void sampling_flush(bool last, bool gpu_is_idle) {
 }
 
 void sampling_step_aside(bool for_good) {
-    if (has_launched && lock(PATIENCE)) {
-        stop_all();
-        unlock();
-    }
+    if (has_launched)
+        grant(SAMPLERS_CLOSED, NULL);
     if (for_good && sampling_is_on && samples_lock(PATIENCE)) {
         samples_flush();
         modules_offer();
@@ -300,10 +311,8 @@ bool sampling_settle(failure *why) {
     await_gpu();
     if (!lock(PATIENCE))
         return fail(why, "another thread is stuck in the GPU's sampler");
-    EACH_OPEN(gpu) {
-        if (gpu->own.started)
-            perform(has_launched ? sampler_stop : sampler_collect, gpu);
-    }
+    EACH_OPEN(gpu)
+    stop_or_collect(gpu, has_launched);
     bool good = guest_is_tracing() ? fail(why, "another profiler is using CUPTI")
                                    : !*trouble.text || fail(why, "%s", trouble.text);
     unlock();
@@ -313,9 +322,6 @@ bool sampling_settle(failure *why) {
 /* While the budget rests, launches are not watched, so none would start it. */
 void sampling_resume(void) {
     CUcontext context = NULL;
-    if (!has_launched || !lock(PATIENCE))
-        return;
-    if (is_wanted() && cuda.cuCtxGetCurrent(&context) == CUDA_SUCCESS)
-        start_on(context);
-    unlock();
+    if (sampling_is_on && has_launched && cuda.cuCtxGetCurrent(&context) == CUDA_SUCCESS)
+        grant(wish_now(), context);
 }

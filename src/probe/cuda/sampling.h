@@ -1,5 +1,6 @@
-/* When to take PC samples. They follow the ledger, but only a thread that launches may start or
- * stop them, so they follow it at the job's next call of the driver. */
+/* Runs the PC samplers. Only a thread that launches may start or stop them, so they follow
+ * sampling_wish.h at the job's next call of the driver. The probe's thread collects their samples.
+ */
 #pragma once
 #include "probe/cuda/call_table.h"
 
@@ -17,8 +18,13 @@ void sampling_after_call(const watched_call *call);
 void sampling_on_resource(CUpti_CallbackId id, const CUpti_ResourceData *data);
 void sampling_follow_modules(void); /* even without samples */
 
-/* It then needs to see launches, to be stopped. */
-bool sampling_is_started(void);
+/* Once a capture is counted: waits for a call into the sampler that began before. */
+void sampling_before_capture(void);
+
+/* It then needs to see launches, to be closed. */
+bool sampling_is_open(void);
+/* Closes the samplers if this thread may. False while one is open, and tracing cannot begin. */
+bool sampling_make_way(void);
 
 /* For another profiler. With `for_good`, CUPTI is not called again. */
 void sampling_step_aside(bool for_good);

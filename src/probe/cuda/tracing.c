@@ -83,7 +83,7 @@ static CUptiResult switch_activity(bool on) {
 }
 
 static void trace(void) {
-    if (atomic_load(&ledger_open))
+    if (atomic_load(&ledger_open) || (!activity_on && !sampling_make_way()))
         return;
     if (!owns_buffers)
         guest_take_back_clock();
@@ -117,7 +117,7 @@ static void rest(void) {
     for (int64_t start = now_ns(); callers_are_launching(); sleep_ns(LAUNCH_POLL))
         if (now_ns() - start > LAUNCH_PATIENCE)
             return;
-    calls_watch(measuring_is_on || sampling_is_started());
+    calls_watch(measuring_is_on || sampling_is_open());
     if (graphs_are_collected())
         switch_activity(false);
 }
@@ -267,6 +267,24 @@ void tracing_follow_capture(void) {
         follow_wishes();
         tracing_unlock();
     }
+}
+
+bool tracing_suspend(void) {
+    if (!lock_if_running())
+        return false;
+    if (activity_on)
+        cuda.cuptiActivityDisable(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL);
+    return true;
+}
+
+void tracing_resume(void) {
+    CUptiResult result = activity_on
+                             ? cuda.cuptiActivityEnable(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL)
+                             : CUPTI_SUCCESS;
+    if (result)
+        probe_note("after --measure, kernels cannot be timed (%s): record their times without it",
+                   cupti_result_text(result));
+    tracing_unlock();
 }
 
 void tracing_driver_is_ready(void) {

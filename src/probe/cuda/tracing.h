@@ -20,6 +20,10 @@ void tracing_follow_capture(void);
 void tracing_after_fault(void);
 void tracing_after_fork(void);
 
+/* Around a launch that must not be traced, while the GPU is idle. The lock is held in between. */
+bool tracing_suspend(void);
+void tracing_resume(void);
+
 /* Leaves CUPTI's activity to a guest. Needs the lock. */
 void tracing_step_aside(void);
 
