@@ -149,18 +149,25 @@ static void add_energy(tape_report *report, const report_device *device,
                                                  joules_per_step(&report->steps, power)};
 }
 
+static const report_throttle *commonest_throttle(const tape_report *report,
+                                                 const report_device *device, int reasons) {
+    const report_throttle *chief = NULL;
+    LIST_EACH(throttle, report->throttles)
+        if (throttle->device == device && throttle->reason & reasons &&
+            (!chief || throttle->samples > chief->samples))
+            chief = throttle;
+    return chief;
+}
+
 /* Work is taken to slow down as the clock does, against the fastest clock that was seen. */
 static void judge_throttling(tape_report *report, const report_device *device,
                              const device_power *power) {
-    const report_throttle *chief = NULL;
-    LIST_EACH(throttle, report->throttles)
-        if (throttle->device == device && (!chief || throttle->samples > chief->samples))
-            chief = throttle;
     double clock = power->throttled_clock_ns / power->throttled_ns;
     double lost = power->throttled_ns * (1 - clock / power->best_clock);
     bool costly = lost >= NOTABLE_LOSS * power->sampled_ns && lost >= NOTABLE_TIME;
-    if (!chief || !(costly || (chief->reason & (THROTTLE_THERMAL | THROTTLE_HARDWARE) &&
-                               chief->share >= NOTABLE_HEAT)))
+    const report_throttle *chief =
+        commonest_throttle(report, device, costly ? ~0 : THROTTLE_THERMAL | THROTTLE_HARDWARE);
+    if (!chief || (!costly && chief->share < NOTABLE_HEAT))
         return;
     add_device_finding(
         report,

@@ -77,6 +77,16 @@ TEST(heat_is_a_finding_even_if_the_full_clock_was_never_seen) {
     expect_words("Check its cooling");
 }
 
+TEST(heat_is_a_finding_behind_a_power_cap_that_is_more_frequent) {
+    simulation sim = simulate();
+    sample(sim.in, 0, 7 * SECOND, (gpu_state){700, 1900, THROTTLE_POWER, 1000});
+    sample(sim.in, 7 * SECOND + PERIOD, 10 * SECOND,
+           (gpu_state){700, 1900, THROTTLE_POWER | THROTTLE_THERMAL, 1000});
+    report();
+    expect("findings",
+           "[{'kind': 'throttling', 'evidence': {'reason': 'thermal', 'samples': 30}}]");
+}
+
 TEST(a_gpu_that_the_job_never_used_has_no_energy_and_no_finding) {
     simulation sim = simulate();
     job other = sim.in;
@@ -106,6 +116,7 @@ int main(void) {
         REPORT_TEST(a_power_cap_that_hardly_lowers_the_clock_is_no_finding),
         REPORT_TEST(a_low_clock_costs_an_idle_gpu_nothing),
         REPORT_TEST(heat_is_a_finding_even_if_the_full_clock_was_never_seen),
+        REPORT_TEST(heat_is_a_finding_behind_a_power_cap_that_is_more_frequent),
         REPORT_TEST(a_gpu_that_the_job_never_used_has_no_energy_and_no_finding),
         REPORT_TEST(an_amd_gpu_is_checked_with_its_own_tool),
     };
