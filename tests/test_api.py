@@ -172,6 +172,9 @@ def test_plugins_each_keep_their_period(tape):
     samples = {device: row["samples"] for (device, name), row in readings.items() if "use" in name}
     assert samples["fast:0"] + samples["fast:1"] == reads
     assert samples["slow:0"] == samples["brief:0"] == 1
+    lines = gputape("export", tape, "--format", "uprofile").stdout.splitlines()
+    memory = [line.split(";", 3)[3] for line in lines if line.startswith("gpu_mem;")]
+    assert memory.count("0;3") == reads
 
 
 @pytest.mark.parametrize("moment", ["removal", "shutdown", "exit"])

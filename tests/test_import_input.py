@@ -1,10 +1,13 @@
 """Bad input, and what a failed import leaves."""
 
+import bz2
 import gzip
+import lzma
 import os
 import resource
 import signal
 import subprocess
+import tarfile
 
 import pytest
 from support import GPUTAPE, gputape, report, wait_until
@@ -67,7 +70,12 @@ DAMAGED = bytearray(gzip.compress(TEXT))
 DAMAGED[-6] ^= 1
 REFUSALS = {
     "is empty": b" \n",
-    "neither a trace in JSON nor a uprofile log": b"SQLite format 3\0",
+    "neither a trace in JSON nor a uprofile log": b"start,name\n1,a\n",
+    "as nsys and rocprof write": b"SQLite format 3\0",
+    "a report of Nsight Systems": b"NVIDIA Tegra Profiler Report 2026",
+    "packed with xz": lzma.compress(TEXT),
+    "packed with bzip2": bz2.compress(TEXT),
+    "a tar archive": gzip.compress(tarfile.TarInfo("trace.json").tobuf()),
     "save it as UTF-8": TEXT.decode().encode("utf-16"),
     "packed twice": gzip.compress(gzip.compress(TEXT)),
     'no "traceEvents"': b'{"nodes": [{"ph": "X", "ts": 1, "dur": 1}]}',

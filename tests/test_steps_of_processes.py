@@ -9,7 +9,7 @@ STEPS, SLOW_STEP, SLOW_RANK = 40, 20, 2
 
 
 def events_of_rank(rank, annotate):
-    """Kernels come in the same order in every rank. One step of one rank takes ten times as long."""
+    """Every rank launches the same kernels. One step of one rank takes ten times as long."""
     events, start = [], 1000
     for number in range(STEPS):
         took = STEP_NS[rank] * (10 if (rank, number) == (SLOW_RANK, SLOW_STEP) else 1)

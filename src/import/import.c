@@ -8,6 +8,10 @@
 #include <ctype.h>
 #include <string.h>
 
+#define NOT_READ ", which gputape cannot read: record the job with gputape run"
+
+enum { TAR_MAGIC_AT = 257 };
+
 static bool refuse_foreign(const char *path, const char *text, size_t size, failure *why) {
     static const struct {
         const char *start, *advice;
@@ -16,11 +20,20 @@ static bool refuse_foreign(const char *path, const char *text, size_t size, fail
                    {"\x1F\x8B", "is packed twice: unpack it once"},
                    {"PK\3\4", "is a zip archive: unpack it first"},
                    {"\x28\xB5\x2F\xFD", "is packed with zstd: unpack it first"},
+                   {"\xFD"
+                    "7zXZ",
+                    "is packed with xz: unpack it first"},
+                   {"BZh", "is packed with bzip2: unpack it first"},
+                   {"NVIDIA Tegra Profiler Report", "is a report of Nsight Systems" NOT_READ},
+                   {"SQLite format 3", "is a database, as nsys and rocprof write" NOT_READ},
                    {"version https://git-lfs", "is a pointer of Git LFS: fetch the file itself"}};
     for (size_t i = 0; i < COUNT_OF(formats); i++)
         if (size >= strlen(formats[i].start) &&
             !memcmp(text, formats[i].start, strlen(formats[i].start)))
             return fail(why, "%s %s", path, formats[i].advice);
+    if (size > TAR_MAGIC_AT + strlen("ustar") &&
+        !memcmp(text + TAR_MAGIC_AT, "ustar", strlen("ustar")))
+        return fail(why, "%s is a tar archive: unpack it, and name its folder", path);
     return fail(why, "%s is neither a trace in JSON nor a uprofile log", path);
 }
 

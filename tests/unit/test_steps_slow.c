@@ -97,6 +97,33 @@ TEST(a_slowdown_has_its_step_and_its_kernel) {
     }
 }
 
+static void report_two_speeds(int64_t first_ns, bool uses_gpu) {
+    begin(0);
+    job in = new_job(1);
+    for (int64_t step = 0, now = 0; step < 40; step++) {
+        int64_t end = now + (step < 20 ? first_ns * (1 + step % 3) : 20 * MILLISECOND);
+        add(scope(in, path(0, "step")), now, end, 0);
+        if (uses_gpu)
+            add(kernel(in, 0, "gemm"), step * 10 * MILLISECOND, (step + 1) * 10 * MILLISECOND,
+                BOOT + now);
+        now = end;
+    }
+    report();
+}
+
+TEST(a_great_slowdown_needs_no_long_run_before_it) {
+    report_two_speeds(MILLISECOND, false);
+    expect("steps.slowdown", "{'step': 20, 'recovered': false}");
+    assert_true(focus_on("slowdown"));
+}
+
+TEST(steps_that_fill_a_queue_are_not_the_usual_ones) {
+    report_two_speeds(MILLISECOND, true);
+    expect("steps.slowdown", "null");
+    report_two_speeds(10 * MICROSECOND, false);
+    expect("steps.slowdown", "null");
+}
+
 static step_change later_pause(int step) {
     return (step_change){.load_ns = step >= 120 ? 8 * MILLISECOND : MILLISECOND};
 }
@@ -293,6 +320,8 @@ int main(void) {
         REPORT_TEST(a_slow_loader_is_named_with_its_steps),
         REPORT_TEST(the_window_of_a_slow_step_holds_its_cause),
         REPORT_TEST(a_slowdown_has_its_step_and_its_kernel),
+        REPORT_TEST(a_great_slowdown_needs_no_long_run_before_it),
+        REPORT_TEST(steps_that_fill_a_queue_are_not_the_usual_ones),
         REPORT_TEST(a_slowdown_comes_before_the_idle_time_that_it_causes),
         REPORT_TEST(a_gradual_slowdown_is_dated_from_its_onset),
         REPORT_TEST(a_slowdown_that_ended_is_one_period_and_not_many_slow_steps),

@@ -4,6 +4,7 @@
 #include "base/clock.h"
 
 #define LEAST_GROWTH 0.05
+#define BEYOND_DRIFT 2.0 /* times as long */
 #define SHORTEST_PERIOD (100 * MILLISECOND)
 
 enum { FEWEST_STEPS = 6, SMOOTHED = 5, CHECKED_PARTS = 8 };
@@ -131,13 +132,26 @@ static bool keeps_to_side(const curve *all, stretch part, double line, int side)
     return strays <= (parts == CHECKED_PARTS);
 }
 
-static bool is_slower(const curve *all, stretch usual, stretch slow) {
-    double growth = slow.logs.median - usual.logs.median, line = usual.logs.median + growth / 2;
+static bool is_beyond_chance(stretch usual, stretch slow) {
+    double growth = slow.logs.median - usual.logs.median;
     double scatter = fmax(deviation_of(usual.logs), deviation_of(slow.logs));
     double error = scatter * sqrt(1 / (double)usual.count + 1 / (double)slow.count);
     double shorter = fmin(usual.ns, slow.ns);
     return shorter >= SHORTEST_PERIOD && growth >= log1p(LEAST_GROWTH) && growth >= 8 * error &&
-           growth >= 5 * host_drift(fmin(scatter, USUAL_HOST_SCATTER), shorter) &&
+           growth >= 5 * host_drift(fmin(scatter, USUAL_HOST_SCATTER), shorter);
+}
+
+/* However briefly the usual steps lasted, unless they may have only filled a GPU's queue. */
+static bool is_beyond_doubt(const report_steps *steps, stretch usual, stretch slow) {
+    bool may_queue = (steps->process->traced_gpu && !timed_on_gpu(steps->source)) ||
+                     exp(usual.logs.median) < SHORTEST_JUDGED_STEP;
+    return !may_queue && slow.ns >= SHORTEST_PERIOD &&
+           slow.logs.low - usual.logs.high >= log(BEYOND_DRIFT);
+}
+
+static bool is_slower(const report_steps *steps, const curve *all, stretch usual, stretch slow) {
+    double line = (usual.logs.median + slow.logs.median) / 2;
+    return (is_beyond_chance(usual, slow) || is_beyond_doubt(steps, usual, slow)) &&
            keeps_to_side(all, usual, line, -1) && keeps_to_side(all, slow, line, 1);
 }
 
@@ -167,7 +181,7 @@ static bool judge(const report_steps *steps, const curve *all, fit period, step_
                                  : stretch_of(steps, all, 0, usual_end);
     stretch slow =
         stretch_of(steps, all, found->gradual ? period.end - quarter : period.first, period.end);
-    if (!is_slower(all, usual, slow))
+    if (!is_slower(steps, all, usual, slow))
         return false;
     found->found = !at_the_start;
     found->before_ns = capped_round(exp(usual.logs.median));

@@ -2,7 +2,6 @@
 #include "analysis/steps/parts.h"
 #include "base/clock.h"
 
-#define SHORTEST_JUDGED_STEP (100 * MICROSECOND)
 #define LEAST_COST (20 * MILLISECOND)
 #define LEAST_SLOWDOWN_SHARE 0.02
 #define LEAST_SLOW_STEPS_SHARE 0.05

@@ -9,6 +9,7 @@
 #include "output/wording.h"
 
 enum { MAX_FIELDS = 3 };
+#define LONGEST_READING SECOND /* each value of a plug-in's reading has a time of its own */
 
 static const struct {
     const char *name;
@@ -81,9 +82,12 @@ static void add_field(uprofile_writer *self, size_t line, size_t field, const ta
         map_put(&self->line_by_subject, key, self->lines.count);
     }
     open_line *open = &self->lines.items[map_get(&self->line_by_subject, key) - 1];
-    if (open->time != event->start || open->has[field])
+    bool follows = field && open->has[field - 1] && event->start >= open->time &&
+                   event->start - open->time < LONGEST_READING;
+    if ((open->time != event->start && !follows) || open->has[field])
         close_line(self, open);
-    open->time = event->start;
+    if (!memchr(open->has, true, sizeof open->has))
+        open->time = event->start;
     open->has[field] = true;
     open->values[field] = event->value;
     if (!memchr(open->has, false, LINES[line].count))
