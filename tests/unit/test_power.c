@@ -83,13 +83,8 @@ TEST(heat_is_a_finding_behind_a_power_cap_that_is_more_frequent) {
     sample(sim.in, 7 * SECOND + PERIOD, 10 * SECOND,
            (gpu_state){700, 1900, THROTTLE_POWER | THROTTLE_THERMAL, 1000});
     report();
-<<<<<<< Updated upstream
     expect("findings",
            "[{'kind': 'throttling', 'evidence': {'reason': 'thermal', 'samples': 30}}]");
-=======
-    expect("findings",
-           "[{'kind': 'throttling', 'evidence': {'reason': 'thermal', 'samples': 30}}]");
->>>>>>> Stashed changes
 }
 
 TEST(a_gpu_that_the_job_never_used_has_no_energy_and_no_finding) {
