@@ -272,8 +272,9 @@ def test_a_program_that_pip_installed_finds_the_duckdb_beside_it(tmp_path):
 
 
 def test_the_manual_lists_the_tables_and_its_queries_give_the_planted_answers(tape):
-    manual = (ROOT / "docs/sql.md").read_text()
-    rows = dict(re.findall(r"^\| `(\w+)` \|(.*)", manual.split("## Queries")[0], re.M))
+    manual = (ROOT / "docs/export.md").read_text()
+    listing = manual.split("## SQL")[1].split("### Queries")[0]
+    rows = dict(re.findall(r"^\| `(\w+)` \|(.*)", listing, re.M))
     assert list(rows) == list(tables())
     for table in ("processes", "devices", "recording"):
         assert all(f"`{column}`" in rows[table] for column in tables()[table])

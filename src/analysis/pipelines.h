@@ -1,4 +1,4 @@
-/* Pipelines, as data. docs/pipelines.md defines the figures and the verdicts. */
+/* Pipelines, as data. docs/report.md defines the figures and the verdicts. */
 #pragma once
 #include "base/memory.h"
 #include <stdbool.h>

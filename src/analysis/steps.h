@@ -1,5 +1,5 @@
 /* A job's steps, as data. report_build knows only the totals of marked steps; report_explain adds
- * all the rest, mostly for one process, and finds steps that were not marked. docs/steps.md says
+ * all the rest, mostly for one process, and finds steps that were not marked. docs/report.md says
  * how. */
 #pragma once
 #include "analysis/kernel_names.h"

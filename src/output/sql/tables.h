@@ -1,4 +1,4 @@
-/* The tables that SQL and Parquet share. docs/sql.md describes them. */
+/* The tables that SQL and Parquet share. docs/export.md describes them. */
 #pragma once
 #include "output/export/columns.h"
 
