@@ -1,16 +1,13 @@
 /* libiberty refuses names above 1 KB unless its limits are lifted, and without them a forged name
  * can overflow the stack or take for ever. So it runs in a child process, which may die. */
+#include "base/child.h"
 #include "analysis/kernel_names.h"
 #include "base/text.h"
-#include <fcntl.h>
 #include <libiberty/demangle.h>
-#include <signal.h>
 #include <stdbool.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/prctl.h>
 #include <sys/time.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 enum { MAX_DEMANGLED_BYTES = 1 << 20, MAX_CPU_MICROSECONDS = 200000 };
@@ -19,6 +16,11 @@ typedef struct {
     size_t length;
     char text[MAX_DEMANGLED_BYTES + 1];
 } demangled;
+
+typedef struct {
+    kernel_name *names;
+    size_t count;
+} name_batch;
 
 static bool is_mangled(const kernel_name *name) {
     return strncmp(name->mangled, "_Z", 2) == 0;
@@ -33,15 +35,10 @@ static void append(const char *text, size_t length, void *context) {
 }
 
 /* Writes a NUL-terminated answer for each mangled name; an empty one for a name that is invalid. */
-static _Noreturn void answer(const kernel_name *names, size_t count, int out) {
+static void answer(const void *context, int out) {
     static demangled result;
-    sigset_t none;
-    sigemptyset(&none);
-    sigprocmask(SIG_SETMASK, &none, NULL);
-    signal(SIGPROF, SIG_DFL);
-    signal(SIGSEGV, SIG_DFL);
-    prctl(PR_SET_DUMPABLE, 0);
-    for (const kernel_name *name = names; name < names + count; name++) {
+    const name_batch *batch = context;
+    for (const kernel_name *name = batch->names; name < batch->names + batch->count; name++) {
         if (!is_mangled(name))
             continue;
         setitimer(ITIMER_PROF, &(struct itimerval){.it_value.tv_usec = MAX_CPU_MICROSECONDS}, NULL);
@@ -51,9 +48,8 @@ static _Noreturn void answer(const kernel_name *names, size_t count, int out) {
             result.length = 0;
         result.text[result.length++] = '\0';
         if (write(out, result.text, result.length) != (ssize_t)result.length)
-            _exit(1);
+            return;
     }
-    _exit(0);
 }
 
 /* Returns how many names are done with, counting the one on which the child died. */
@@ -76,23 +72,11 @@ static size_t read_answers(kernel_name *names, size_t count, FILE *in) {
 }
 
 static size_t demangle_some(kernel_name *names, size_t count) {
-    int ends[2];
-    if (pipe2(ends, O_CLOEXEC))
+    child_process child;
+    if (!child_start(&child, answer, &(name_batch){names, count}))
         return count;
-    pid_t child = fork();
-    if (child == 0) {
-        close(ends[0]);
-        answer(names, count, ends[1]);
-    }
-    close(ends[1]);
-    FILE *in = child > 0 ? fdopen(ends[0], "r") : NULL;
-    size_t done = in ? read_answers(names, count, in) : count;
-    if (in)
-        fclose(in);
-    else
-        close(ends[0]);
-    if (child > 0)
-        waitpid(child, NULL, 0);
+    size_t done = read_answers(names, count, child.answer);
+    child_finish(&child);
     return done;
 }
 

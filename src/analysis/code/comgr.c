@@ -3,15 +3,13 @@
 #include "analysis/code/listing.h"
 
 #ifdef GPUTAPE_HAVE_COMGR
+#include "base/child.h"
 #include "base/rocm.h"
 #include "base/text.h"
 #include <amd_comgr.h>
 #include <dlfcn.h>
-#include <errno.h>
-#include <fcntl.h>
 #include <inttypes.h>
 #include <sys/param.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #define CURE "install a newer ROCm, and name its folder in ROCM_PATH"
@@ -105,15 +103,21 @@ static bool decode(const byte_list *binary, elf_function function, FILE *out, fa
     return true;
 }
 
-static _Noreturn void answer(const byte_list *binary, elf_function function, int pipe_end) {
+typedef struct {
+    const byte_list *binary;
+    elf_function function;
+} question;
+
+static void answer(const void *context, int pipe_end) {
+    const question *asked = context;
     FILE *out = fdopen(pipe_end, "w");
     failure why;
     alarm(PATIENCE_SECONDS);
-    if (decode(binary, function, out, &why))
+    if (decode(asked->binary, asked->function, out, &why))
         fprintf(out, "%c\n", END);
     else
         fprintf(out, "%c%s\n", PROBLEM, why.text);
-    _exit(fclose(out) != 0);
+    fclose(out);
 }
 
 static instruction parse_instruction(char *line) {
@@ -138,24 +142,11 @@ static bool read_answer(FILE *in, listing *into, failure *why) {
 }
 
 bool disassemble_amd(const byte_list *binary, elf_function function, listing *into, failure *why) {
-    int ends[2];
-    if (pipe2(ends, O_CLOEXEC))
-        return fail(why, "cannot start the disassembler: %s", strerror(errno));
-    pid_t child = fork();
-    if (child == 0) {
-        close(ends[0]);
-        answer(binary, function, ends[1]);
-    }
-    file_close(ends[1]);
-    FILE *in = child > 0 ? fdopen(ends[0], "r") : NULL;
-    bool good = in ? read_answer(in, into, why)
-                   : fail(why, "cannot start the disassembler: %s", strerror(errno));
-    if (in)
-        fclose(in);
-    else
-        close(ends[0]);
-    if (child > 0)
-        waitpid(child, NULL, 0);
+    child_process child;
+    if (!child_start(&child, answer, &(question){binary, function}))
+        return fail(why, "cannot start the disassembler: %m");
+    bool good = read_answer(child.answer, into, why);
+    child_finish(&child);
     return good;
 }
 

@@ -1,14 +1,13 @@
 #include "output/sql/duckdb_api.h"
 
+#include "base/child.h"
 #include <dlfcn.h>
 #include <fcntl.h>
 #include <libgen.h>
 #include <limits.h>
-#include <spawn.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #define LIBRARY "libduckdb.so"
@@ -32,25 +31,18 @@ static bool read_line(FILE *in, char line[PATH_MAX]) {
     return fgets(line, PATH_MAX, in) && strtok(line, "\n");
 }
 
+static void become_python(const void *python, int answer) {
+    dup2(answer, STDOUT_FILENO);
+    dup2(open("/dev/null", O_WRONLY | O_CLOEXEC), STDERR_FILENO);
+    execlp(python, python, "-c", WHERE_IS_THE_WHEEL, NULL);
+}
+
 static bool ask_python(const char *python, wheel_libraries *found) {
-    int ends[2];
-    if (pipe2(ends, O_CLOEXEC))
+    child_process child;
+    if (!child_start(&child, become_python, python))
         return false;
-    posix_spawn_file_actions_t actions;
-    posix_spawn_file_actions_init(&actions);
-    posix_spawn_file_actions_adddup2(&actions, ends[1], STDOUT_FILENO);
-    posix_spawn_file_actions_addopen(&actions, STDERR_FILENO, "/dev/null", O_WRONLY, 0);
-    char *arguments[] = {(char *)python, "-c", (char *)WHERE_IS_THE_WHEEL, NULL};
-    pid_t child = 0;
-    bool started = posix_spawnp(&child, python, &actions, NULL, arguments, environ) == 0;
-    posix_spawn_file_actions_destroy(&actions);
-    close(ends[1]);
-    FILE *in = fdopen(ends[0], "r");
-    bool answered = in && read_line(in, found->module) && read_line(in, found->python);
-    if (in)
-        fclose(in);
-    if (started)
-        waitpid(child, NULL, 0);
+    bool answered = read_line(child.answer, found->module) && read_line(child.answer, found->python);
+    child_finish(&child);
     return answered;
 }
 
