@@ -1,7 +1,7 @@
 /* libiberty refuses names above 1 KB unless its limits are lifted, and without them a forged name
  * can overflow the stack or take for ever. So it runs in a child process, which may die. */
-#include "base/child.h"
 #include "analysis/kernel_names.h"
+#include "base/child.h"
 #include "base/text.h"
 #include <libiberty/demangle.h>
 #include <stdbool.h>

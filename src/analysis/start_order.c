@@ -1,6 +1,6 @@
 #include "analysis/start_order.h"
 
-#include "tape/summary/tally.h"
+#include "base/numbers.h"
 
 enum { LONGEST_CHAIN = 8, LONG_STREAK = 8 };
 

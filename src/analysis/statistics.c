@@ -1,7 +1,7 @@
 #include "analysis/statistics.h"
 
 #include "base/clock.h"
-#include "tape/summary/tally.h"
+#include "base/numbers.h"
 
 static int by_value(const void *left, const void *right) {
     return COMPARE(*(const double *)left, *(const double *)right);
@@ -12,7 +12,7 @@ void sort_numbers(double *values, size_t count) {
         qsort(values, count, sizeof *values, by_value);
 }
 
-double quantile_of(const double *sorted, size_t count, double share) {
+static double quantile_of(const double *sorted, size_t count, double share) {
     double place = share * (double)(count - 1);
     size_t below = (size_t)place;
     if (below + 1 >= count)

@@ -7,7 +7,6 @@ typedef LIST(double) double_list;
 void sort_numbers(double *values, size_t count);
 
 /* Of sorted values, of which there is at least one. */
-double quantile_of(const double *sorted, size_t count, double share);
 double trimmed_mean_of(const double *sorted, size_t count, size_t trimmed_at_each_end);
 
 typedef struct {

@@ -1,3 +1,4 @@
+#include "base/paths.h"
 #include "base/text.h"
 #include "cli/commands.h"
 #include "cli/options.h"
@@ -21,8 +22,7 @@ static const command_spec command = {
 };
 
 static bool choose_temporary_folder(request *asked, char folder[PATH_MAX], failure *why) {
-    const char *parent = getenv("TMPDIR");
-    parent = parent && *parent ? parent : P_tmpdir;
+    const char *parent = temporary_folder(P_tmpdir);
     snprintf(folder, PATH_MAX, "%s/gputape-demo-XXXXXX", parent);
     if (!mkdtemp(folder))
         return fail(why, "cannot make a folder in %s: %s; -o names another place", parent,

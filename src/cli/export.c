@@ -1,10 +1,11 @@
 #include "output/export/export.h"
 
+#include "base/paths.h"
 #include "base/progress.h"
 #include "cli/commands.h"
 #include "cli/options.h"
 #include "cli/tapes.h"
-#include "output/export/sink.h"
+#include "output/destination.h"
 #include "recorder/recorder.h"
 
 #define FORMAT_ROW(name, endings) {#name, endings, export_##name},

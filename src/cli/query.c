@@ -1,3 +1,4 @@
+#include "base/paths.h"
 #include "base/progress.h"
 #include "base/text.h"
 #include "cli/commands.h"
@@ -76,9 +77,8 @@ static bool write_answer(sql_engine *engine, failure *why) {
 
 static int query_report(const tape_report *report) {
     failure why;
-    const char *temporary = getenv("TMPDIR");
     /* A query that fits in memory needs no such folder. */
-    const char *spill = scratch_make(temporary && *temporary ? temporary : "/tmp", false, &why);
+    const char *spill = scratch_make(temporary_folder(P_tmpdir), false, &why);
     sql_views *views = views_new(report);
     sql_engine engine;
     bool good = engine_open(&engine, spill ? spill : "", &why) &&

@@ -1,6 +1,6 @@
 /* A process can have several traces, named in any order, so its life is known only at the end. */
+#include "base/numbers.h"
 #include "import/intake.h"
-#include "tape/summary/tally.h"
 
 static int by_time(const void *left, const void *right) {
     return COMPARE(((const process_window *)left)->first, ((const process_window *)right)->first);

@@ -1,9 +1,9 @@
 #include "import/staging.h"
 
+#include "base/paths.h"
 #include "tape/folder.h"
 #include "tape/track/files.h"
 #include <fcntl.h>
-#include <ftw.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -65,13 +65,7 @@ bool staging_publish(staged_tape *staged, failure *why) {
     return true;
 }
 
-static int remove_entry(const char *path, const struct stat *status, int type, struct FTW *walk) {
-    (void)status, (void)type, (void)walk;
-    remove(path);
-    return 0;
-}
-
 void staging_discard(staged_tape *staged) {
     if (*staged->folder)
-        nftw(staged->folder, remove_entry, 4, FTW_DEPTH | FTW_PHYS);
+        remove_tree(staged->folder);
 }

@@ -33,10 +33,8 @@ static void print_times(const tape_report *report, const report_kernel *kernel, 
     print_figure(out, "total", duration_text(work->total_ns).text);
     print_figure(out, "in the whole run",
                  estimate_text(duration_text(work->estimated_total_ns)).text);
-    print_figure(
-        out, "share of all kernels",
-        share_text(report->kernel_ns ? (double)work->total_ns / (double)report->kernel_ns : NAN)
-            .text);
+    print_figure(out, "share of all kernels",
+                 share_text(ratio(work->total_ns, report->kernel_ns)).text);
     print_figure(out, "mean", duration_text(work->total_ns / work->count).text);
     print_figure(out, "min", duration_text(kernel->min_ns).text);
     print_figure(out, "max", duration_text(kernel->max_ns).text);

@@ -82,7 +82,7 @@ static void print_waste(const kernel_detail *detail, const measured_kernel *kern
         if (place.text)
             add_words(&where, ": %s", code_phrase(place.text, 48).text);
         print_line(out, 4, "%s of the excess at %s",
-                   share_text(share_of(wasted(*one, kind), work.spent - work.needed)).text,
+                   share_text(ratio(wasted(*one, kind), work.spent - work.needed)).text,
                    where.text);
     }
 }

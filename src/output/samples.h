@@ -16,10 +16,6 @@ const char *source_remark(source_state state); /* with the cure; NULL if all is 
     "compile with -lineinfo (nvcc and NVRTC; for Triton, unset TRITON_DISABLE_LINE_INFO); most " \
     "libraries come without"
 
-static inline double share_of(int64_t part, int64_t whole) {
-    return whole ? (double)part / (double)whole : NAN;
-}
-
 static inline const char *leading_stall(const tape_report *report, const stall_counts *counts) {
     return counts->total ? report->samples.stalls[stalls_in_order(counts).stalls[0]] : NULL;
 }

@@ -1,8 +1,8 @@
 #include "output/scratch.h"
 
 #include "base/memory.h"
+#include "base/paths.h"
 #include <errno.h>
-#include <ftw.h>
 #include <libgen.h>
 #include <limits.h>
 #include <pthread.h>
@@ -11,8 +11,6 @@
 #include <stdatomic.h>
 #include <stdio.h>
 #include <unistd.h>
-
-enum { OPEN_FOLDERS = 8, REMOVAL_TRIES = 100 };
 
 static const int FATAL_SIGNALS[] = {SIGINT, SIGTERM, SIGHUP, SIGPIPE};
 
@@ -26,18 +24,6 @@ static struct {
     bool held;
     struct sigaction before[COUNT_OF(FATAL_SIGNALS)];
 } scratch = {.removal = PTHREAD_MUTEX_INITIALIZER};
-
-static int remove_entry(const char *path, const struct stat *status, int type, struct FTW *place) {
-    (void)status, (void)type, (void)place;
-    remove(path);
-    return 0;
-}
-
-static void remove_tree(const char *path) {
-    /* Other threads may be adding files, until the folder itself is gone. */
-    for (int i = 0; i < REMOVAL_TRIES && access(path, F_OK) == 0; i++)
-        nftw(path, remove_entry, OPEN_FOLDERS, FTW_DEPTH | FTW_PHYS | FTW_MOUNT);
-}
 
 static void on_signal(int number) {
     scratch.caught = number;

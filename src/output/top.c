@@ -101,7 +101,7 @@ static int64_t busy_time_of(const tape_report *report, const report_device *devi
 
 static void add_device(text_frame *frame, tape_report *report, const report_device *device) {
     int64_t busy_ns = busy_time_of(report, device);
-    quantity busy = share_text(busy_ns < 0 ? NAN : (double)busy_ns / (double)report->recorded_ns);
+    quantity busy = share_text(ratio(busy_ns, report->recorded_ns));
     FRAME_ROW(frame, short_device_name(device).text,
               with_unit(recent_reading(report, device, METRIC_GPU_USE), "%"),
               report->budget_mode && busy_ns >= 0 ? estimate_text(busy) : busy,

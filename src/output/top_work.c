@@ -13,7 +13,7 @@ static quantity rate_text(const tape_report *report, int64_t count) {
 }
 
 static quantity share_of_window(const tape_report *report, int64_t ns) {
-    return share_text(ns < 0 ? NAN : (double)ns / (double)report->recorded_ns);
+    return share_text(ratio(ns, report->recorded_ns));
 }
 
 static quantity kernel_rate(const tape_report *report, const report_work *work) {
@@ -32,7 +32,7 @@ static void add_kernels(text_frame *frame, tape_report *report) {
             frame_leave_out(frame, 1);
         else
             FRAME_ROW(frame, kernel->name->short_name,
-                      share_text((double)work->total_ns / (double)report->kernel_ns),
+                      share_text(ratio(work->total_ns, report->kernel_ns)),
                       kernel_rate(report, work), duration_text(work->total_ns / work->count));
     }
 }

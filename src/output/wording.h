@@ -31,7 +31,6 @@ phrase deep_scope_phrase(const tape_report *report, int64_t path);
 
 phrase ending_sentence(const report_process *process);
 phrase hang_sentence(const tape_report *report, const report_item *hang);
-phrase pipeline_sentence(const report_pipeline *pipeline); /* its verdict */
 phrase bottleneck_sentence(const report_pipeline *pipeline);
 #define BOTTLENECK_CURE "Make it faster or give it more threads"
 phrase fault_sentence(const tape_report *report, const report_item *fault);

@@ -1,5 +1,6 @@
 /* The arguments of the C API, checked and put as records hold them. */
 #pragma once
+#include "base/numbers.h"
 #include "gputape/gputape.h"
 #include "probe/probe.h"
 
@@ -17,13 +18,5 @@ static inline const char *checked_name(const char *name) {
 name_id domain_named(const char *domain);
 
 annotation annotation_of(const gputape_attributes *attributes);
-
-static inline uint64_t bits_of(double value) {
-    return ((union {
-               double value;
-               uint64_t bits;
-           }){value})
-        .bits;
-}
 
 #pragma GCC visibility pop

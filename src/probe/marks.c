@@ -18,7 +18,7 @@ void gputape_mark_with(const char *name, const gputape_attributes *attributes) {
 void gputape_counter(const char *name, double value) {
     if (is_heard())
         announce(RECORD_COUNTER, checked_name(name),
-                 &(annotation){.payload_kind = PAYLOAD_DOUBLE, .payload = bits_of(value)});
+                 &(annotation){.payload_kind = PAYLOAD_DOUBLE, .payload = double_to_bits(value)});
 }
 
 void gputape_step(int64_t number) {

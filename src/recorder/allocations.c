@@ -1,9 +1,9 @@
 #include "recorder/allocations.h"
 
+#include "base/numbers.h"
 #include "recorder/ledger.h"
 #include "recorder/scopes.h"
 #include "recorder/stacks.h"
-#include "tape/summary/tally.h"
 
 enum { MAX_BLOCKS = 1 << 16 };
 #define MAX_BYTES (INT64_C(1) << 46) /* so that no sum of blocks overflows */

@@ -1,8 +1,8 @@
 #include "recorder/collectives.h"
 
+#include "base/numbers.h"
 #include "recorder/scopes.h"
 #include "tape/operations.h"
-#include "tape/summary/tally.h"
 
 static const char *const functions[TAPE_OPERATION_COUNT] = {[TAPE_ALL_REDUCE] = "AllReduce",
                                                             [TAPE_ALL_GATHER] = "AllGather",

@@ -1,6 +1,6 @@
 #include "recorder/holders.h"
 
-#include "tape/summary/tally.h"
+#include "base/numbers.h"
 
 enum { MAX_HOLDERS = 128, MAX_HOLDERS_AT_FAILURE = 16 };
 

@@ -1,5 +1,6 @@
 #include "recorder/rules.h"
 
+#include "base/numbers.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "recorder/session_folder.h"
@@ -29,18 +30,13 @@ void rules_bind(recorder *rec) {
         rec->rules[i].scope = tape_put_text(rec->dict, rec->chosen.rules[i].scope);
 }
 
-static int by_value(const void *left, const void *right) {
-    const int64_t *a = left, *b = right;
-    return (*a > *b) - (*a < *b);
-}
-
 static void follow_median(rule_state *state, double times, int64_t duration) {
     state->durations[state->count++ % COUNT_OF(state->durations)] = duration;
     if (state->count % SAMPLES_PER_MEDIAN)
         return;
     int64_t sorted[COUNT_OF(state->durations)];
     size_t count = MIN(state->count, COUNT_OF(sorted)), middle = count / 2;
-    qsort(memcpy(sorted, state->durations, sizeof sorted), count, sizeof *sorted, by_value);
+    qsort(memcpy(sorted, state->durations, sizeof sorted), count, sizeof *sorted, by_int64);
     double limit = (double)sorted[middle] * times;
     state->limit = limit > 1 && limit < 1e18 ? (int64_t)limit : 0;
 }

@@ -2,7 +2,7 @@
  * by a relocation, and an opcode of NVIDIA's names the row that a line was inlined at. */
 #include "analysis/code/line_table.h"
 
-#include "tape/summary/tally.h"
+#include "base/numbers.h"
 
 enum { MAX_ROWS = 1 << 20, MAX_FILES = 1024, MAX_PATH = 4096 };
 enum { EXTENDED, COPY, ADVANCE_PC, ADVANCE_LINE, SET_FILE, CONST_ADD_PC = 8, FIXED_ADVANCE_PC };

@@ -1,6 +1,6 @@
 #include "analysis/ranks/ranks.h"
 
-#include "tape/summary/tally.h"
+#include "base/numbers.h"
 
 void ranks_add(rank_set *set, int64_t rank) {
     *LIST_PUSH(set->runs) = (rank_run){rank, rank};

@@ -1,8 +1,8 @@
 /* Collectives, from the arguments that PyTorch gives to NCCL's kernels. */
 #include "base/hash.h"
+#include "base/numbers.h"
 #include "import/chrome/joiner.h"
 #include "import/decimal.h"
-#include "tape/summary/tally.h"
 #include <string.h>
 
 /* PyTorch has many names for each, such as "_allgather_base". The first that matches counts. */

@@ -1,6 +1,6 @@
 /* Pairs begins with ends. An end closes the latest open begin that has its key. */
+#include "base/numbers.h"
 #include "import/chrome/trace.h"
-#include "tape/summary/tally.h"
 
 static int by_key_and_time(const void *one, const void *other) {
     const trace_edge *left = one, *right = other;

@@ -1,4 +1,5 @@
 /* Chrome's JSON as Kineto writes it: one file, or a folder with a file a rank. */
+#include "base/paths.h"
 #include "base/text.h"
 #include "output/export/chrome_events.h"
 #include "output/export/folder.h"

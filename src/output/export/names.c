@@ -91,7 +91,7 @@ static void add_latecomer(export_names *names, const char *mangled) {
     if (map_get(&names->short_names, hash_text(name.short_name))) {
         phrase distinct = words("%s #%08x", name.short_name, (unsigned)hash_text(mangled));
         free(name.short_name);
-        name.short_name = late->all.items->short_name = strdup(distinct.text);
+        name.short_name = late->all.items->short_name = copy_text(distinct.text);
     }
     add_kernel(names, name);
 }

@@ -1,15 +1,11 @@
 #include "output/export/sink.h"
 
+#include "base/paths.h"
 #include <errno.h>
 #include <unistd.h>
 #include <zlib.h>
 
 enum { GZIP_WINDOW_AND_HEADER = 15 + 16, GZIP_MEMORY = 8, GZIP_LEVEL = 3 };
-
-bool has_suffix(const char *text, const char *suffix) {
-    size_t length = strlen(text), ending = strlen(suffix);
-    return length >= ending && strcmp(text + length - ending, suffix) == 0;
-}
 
 static bool open_in_place(destination *out, const char *path, failure *why) {
     *out = (destination){fopen(path, "we"), .path = path};

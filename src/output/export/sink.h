@@ -25,5 +25,3 @@ bool sink_close(export_sink *sink, bool complete, failure *why);
 static inline bool sink_drain(export_sink *sink) {
     return sink->bytes.count < 128 * 1024 || sink_flush(sink);
 }
-
-bool has_suffix(const char *text, const char *suffix);

@@ -1,5 +1,6 @@
 #include "output/export/timeline.h"
 
+#include "base/paths.h"
 #include "base/progress.h"
 #include "output/export/spelling.h"
 #include <libgen.h>
@@ -9,14 +10,13 @@ enum { PROGRESS_EVENTS = 1 << 16 };
 
 /* The output's file system has to have room for much more. */
 static char *folder_to_sort_in(const char *output) {
-    const char *temporary = getenv("TMPDIR");
     struct stat found;
     bool exists = output && lstat(output, &found) == 0;
     if (exists && S_ISDIR(found.st_mode))
-        return strdup(output);
+        return copy_text(output);
     if (!output || (exists && !S_ISREG(found.st_mode)))
-        return strdup(temporary && *temporary ? temporary : "/var/tmp");
-    char *copy = strdup(output), *folder = strdup(dirname(copy));
+        return copy_text(temporary_folder("/var/tmp"));
+    char *copy = copy_text(output), *folder = copy_text(dirname(copy));
     free(copy);
     return folder;
 }

@@ -89,7 +89,7 @@ static const track_group *group_of(track_layout *layout, track_group group) {
                       : tape_get_process(dict, group.process)->pid;
     group.id = ++layout->last_id;
     group.pid = claim_number(layout, 0, pid || group.type == GROUP_PROCESS_GPU ? pid : UNKNOWN);
-    group.name = strdup(group_title(layout, &group).text);
+    group.name = copy_text(group_title(layout, &group).text);
     track_group *added = memcpy(allocate(1, sizeof group), &group, sizeof group);
     *LIST_PUSH(layout->groups) = added;
     map_put(&layout->by_key, key, layout->groups.count);
@@ -140,7 +140,8 @@ timeline_track *track_of_thread(track_layout *layout, tape_ref ref) {
     bool is_main = thread->tid == tape_get_process(dict, thread->process)->pid;
     int64_t tid = is_main ? group->pid : thread->tid;
     return add_track(layout, key,
-                     (timeline_track){TRACK_THREAD, group, strdup(thread_title(layout, ref).text),
+                     (timeline_track){TRACK_THREAD, group,
+                                      copy_text(thread_title(layout, ref).text),
                                       .wanted_tid = tid ? tid : UNKNOWN});
 }
 
@@ -171,7 +172,7 @@ static timeline_track *stream_track(track_layout *layout, track_type type, site_
                                                      .device = place.device});
         track.wanted_tid = type == TRACK_STREAM ? id : UNKNOWN;
     }
-    track.name = strdup(
+    track.name = copy_text(
         words("%s%s", stream_title(layout, place).text, type == TRACK_STREAM ? "" : " collectives")
             .text);
     return add_track(layout, key, track);
@@ -190,7 +191,7 @@ static timeline_track *ranges_track(track_layout *layout, site_place place) {
                          tape_get_thread(dict, place.thread)->tid);
     return add_track(layout, key,
                      (timeline_track){TRACK_RANGES, process_group(layout, place.process),
-                                      strdup(title.text), .wanted_tid = UNKNOWN});
+                                      copy_text(title.text), .wanted_tid = UNKNOWN});
 }
 
 static timeline_track *remarks_track(track_layout *layout, tape_ref process) {
@@ -199,7 +200,7 @@ static timeline_track *remarks_track(track_layout *layout, tape_ref process) {
     return track ? track
                  : add_track(layout, key,
                              (timeline_track){TRACK_REMARKS, process_group(layout, process),
-                                              strdup("gputape"), .wanted_tid = UNKNOWN});
+                                              copy_text("gputape"), .wanted_tid = UNKNOWN});
 }
 
 static const track_group *counter_group(track_layout *layout, const site_row *row) {
@@ -226,8 +227,8 @@ static timeline_track *counter_track(track_layout *layout, tape_ref site) {
     const char *unit = cells[COLUMN_UNIT].text;
     return track ? track
                  : add_track(layout, key,
-                             (timeline_track){TRACK_COUNTER, group, strdup(title.text),
-                                              unit ? strdup(unit) : NULL, UNKNOWN,
+                             (timeline_track){TRACK_COUNTER, group, copy_text(title.text),
+                                              unit ? copy_text(unit) : NULL, UNKNOWN,
                                               .device = row.device});
 }
 

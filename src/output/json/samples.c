@@ -23,7 +23,7 @@ static json_t *json_stalls(const tape_report *report, const stall_counts *counts
 static json_t *with_counts(json_t *row, const tape_report *report, const stall_counts *counts,
                            bool explained) {
     return JSON_WITH(row, {"samples", json_amount(counts->total)},
-                     {"share", json_number(share_of(counts->total, report->samples.total))},
+                     {"share", json_number(ratio(counts->total, report->samples.total))},
                      {"leading_stall", json_text(leading_stall(report, counts))},
                      {"stalls", json_stalls(report, counts, explained)});
 }

@@ -111,7 +111,7 @@ static void print_records(const sheet *self) {
 static void print_plans(sql_answer *answer, FILE *out) {
     for (const char *const *cells; (cells = answer_next(answer));) {
         const char *plan = cells[answer_shape_of(answer).count - 1];
-        char *copy = strdup(plan ? plan : "");
+        char *copy = copy_text(plan ? plan : "");
         for (char *rest = NULL, *line = strtok_r(copy, "\n", &rest); line;
              line = strtok_r(NULL, "\n", &rest)) {
             char *printable = text_printable(line);

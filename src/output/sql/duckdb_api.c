@@ -41,7 +41,8 @@ static bool ask_python(const char *python, wheel_libraries *found) {
     child_process child;
     if (!child_start(&child, become_python, python))
         return false;
-    bool answered = read_line(child.answer, found->module) && read_line(child.answer, found->python);
+    bool answered =
+        read_line(child.answer, found->module) && read_line(child.answer, found->python);
     child_finish(&child);
     return answered;
 }

@@ -44,7 +44,7 @@ static bool flush(sorter *self, partition *part) {
     if (!part->held.sites)
         return true;
     self->held_bytes -= bytes_held(part);
-    part->held.path = strdup(words("%s/part-%05u.parquet", part->path, part->files++).text);
+    part->held.path = copy_text(words("%s/part-%05u.parquet", part->path, part->files++).text);
     if (!folder_expect(&self->folder, part->held.path, self->why))
         return false;
     parquet_file file = part->held;
@@ -91,7 +91,7 @@ static partition *partition_at(sorter *self, const sql_table *table, char *path)
 static partition *partition_of(sorter *self, const sql_table *table, const site_row *row) {
     self->has_rows[table - sql_tables()->items] = true;
     if (!find_column(table, "host"))
-        return partition_at(self, table, strdup(table->name));
+        return partition_at(self, table, copy_text(table->name));
     export_cell host = row->cells[find_column(table, "host")->cell];
     export_cell rank = row->cells[find_column(table, "rank")->cell];
     return partition_at(self, table, partition_path(table->name, host, rank));

@@ -21,8 +21,8 @@ static phrase folder_name_of(const char *host) {
 /* The keys differ from the columns' names. Were they the same, readers would take the values from
  * the folders and guess their types, and pandas fails on a NULL there. */
 char *partition_path(const char *table, export_cell host, export_cell rank) {
-    return strdup(words("%s/by_host=%s/by_rank=%s", table,
-                        host.type ? folder_name_of(host.text).text : "none",
-                        rank.type ? words("%" PRId64, rank.number).text : "none")
-                      .text);
+    return copy_text(words("%s/by_host=%s/by_rank=%s", table,
+                           host.type ? folder_name_of(host.text).text : "none",
+                           rank.type ? words("%" PRId64, rank.number).text : "none")
+                         .text);
 }

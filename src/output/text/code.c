@@ -24,7 +24,7 @@ static phrase place_of_line(const listing *code, const code_line *line) {
 }
 
 static quantity share_in(const listing *code, int64_t samples) {
-    return samples ? share_text(share_of(samples, code->samples.total)) : (quantity){""};
+    return samples ? share_text(ratio(samples, code->samples.total)) : (quantity){""};
 }
 
 static phrase callers_phrase(const listing *code, const line_row *row) {
@@ -65,7 +65,7 @@ static void print_hot_lines(const code_page *page, size_t top) {
     if (hot.count)
         print_heading(page->out, "Hottest lines");
     for (size_t i = 0; i < hot.count && i < top; i++)
-        if (!i || share_of(hot.items[i]->own.total, page->code->samples.total) >= NOTABLE_SHARE)
+        if (!i || ratio(hot.items[i]->own.total, page->code->samples.total) >= NOTABLE_SHARE)
             print_hot_line(page, hot.items[i]);
     LIST_FREE(hot);
 }
@@ -92,7 +92,7 @@ static void print_instruction(const code_page *page, const instruction *one, int
 }
 
 static bool is_notable(const listing *code, const instruction *one) {
-    return one->samples && share_of(one->samples->total, code->samples.total) >= NOTABLE_SHARE;
+    return one->samples && ratio(one->samples->total, code->samples.total) >= NOTABLE_SHARE;
 }
 
 static void print_hot_instructions(const code_page *page) {

@@ -4,7 +4,7 @@
 #include <inttypes.h>
 
 static quantity share_of(int64_t part, int64_t whole) {
-    return share_text(part < 0 || whole <= 0 ? NAN : (double)part / (double)whole);
+    return share_text(ratio(part, whole));
 }
 
 static void print_devices(const text_page *page) {

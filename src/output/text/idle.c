@@ -1,11 +1,7 @@
-/* Why each GPU was idle, how its copies overlap, and its energy. */
+/* Why each GPU was idle, and how its copies overlap. */
 #include "output/text/sections.h"
 
 enum { DEVICES_SHOWN = 4 };
-
-static double share(int64_t part, int64_t whole) {
-    return whole > 0 ? (double)part / (double)whole : NAN;
-}
 
 /* The text leaves out the time that was not traced: the GPU may have been busy in it. */
 static int64_t known_idle_ns(const report_idle *idle) {
@@ -28,10 +24,10 @@ static void add_part(text_table *table, const tape_report *report, const report_
     const idle_part *part = &idle->parts[cause];
     table_row *row = table_add(table, 0, spaced(idle_cause_name(cause)).text);
     SET_CELLS(row, idle->exact ? duration_text(part->ns) : estimate_text(duration_text(part->ns)),
-              share_text(share(part->ns, known_idle_ns(idle))),
-              share_text(share(part->ns, traced_ns(idle))),
+              share_text(ratio(part->ns, known_idle_ns(idle))),
+              share_text(ratio(part->ns, traced_ns(idle))),
               count_text(part->count ? part->count : UNKNOWN));
-    if (part->scope && share(part->ns, traced_ns(idle)) >= 0.01)
+    if (part->scope && ratio(part->ns, traced_ns(idle)) >= 0.01)
         table_remark(row, words("mostly%s", deep_scope_phrase(report, part->scope).text).text);
 }
 
@@ -71,13 +67,13 @@ static void print_notes(const text_page *page, const report_idle *idle) {
         print_line(page->out, 2,
                    "Start-up lasted until %s; after it the GPU was busy %s of the time.",
                    duration_text(idle->steady_from).text,
-                   share_text(share(idle->steady_busy_ns, idle->steady_ns)).text);
+                   share_text(ratio(idle->steady_busy_ns, idle->steady_ns)).text);
     if (idle->copying_ns)
         print_line(page->out, 2,
                    "Copies from and to the host took %s%s; kernels ran during %s of that.",
                    duration_text(idle->copying_ns).text,
                    idle->steady_from > idle->from ? " after start-up" : "",
-                   share_text(1 - share(idle->exposed_copying_ns, idle->copying_ns)).text);
+                   share_text(1 - ratio(idle->exposed_copying_ns, idle->copying_ns)).text);
     if (!idle->exact)
         print_line(page->out, 2, "Some work came too far out of order: the parts are estimates.");
 }
@@ -111,36 +107,4 @@ void print_idle(const text_page *page) {
         print_line(page->out, 2, "and %s less idle (--json has them)",
                    counted((int64_t)(idlest.count - shown), "GPU that was", "GPUs that were").text);
     LIST_FREE(idlest);
-}
-
-static quantity with_unit(double number, const char *unit) {
-    quantity result = number_text(number);
-    if (isfinite(number))
-        snprintf(result.text, sizeof result.text, "%.24s %s", number_text(number).text, unit);
-    return result;
-}
-
-static void add_energy(text_table *table, const char *name, const report_energy *energy) {
-    table_row *row = table_add(table, 0, name);
-    SET_CELLS(row, with_unit(energy->joules, "J"), duration_text(energy->sampled_ns),
-              with_unit(energy->mean_watts, "W"), with_unit(energy->joules_per_step, "J"));
-}
-
-void print_energy(const text_page *page) {
-    const tape_report *report = page->report;
-    text_table table = {.headers = {"device", "energy", "over", "mean", "a step"}};
-    report_energy all = {.sampled_ns = UNKNOWN};
-    for (size_t i = 0; i < report->energy.count; i++) {
-        const report_energy *energy = &report->energy.items[i];
-        all.joules += energy->joules;
-        all.mean_watts += energy->mean_watts;
-        all.joules_per_step += isnan(energy->joules_per_step) ? 0 : energy->joules_per_step;
-        if (i < page->top)
-            add_energy(&table, device_phrase(energy->device).text, energy);
-    }
-    all.joules_per_step = all.joules_per_step > 0 ? all.joules_per_step : NAN;
-    if (report->energy.count > 1)
-        add_energy(&table, words("all %zu", report->energy.count).text, &all);
-    table_print(page->out, "Energy (of the whole GPU, from its power readings)", &table,
-                report->energy.count + (report->energy.count > 1));
 }

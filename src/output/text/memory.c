@@ -33,8 +33,7 @@ static phrase origin_of(const tape_report *report, tape_ref stack) {
 
 static void add_holder(text_table *table, const char *name, report_holder holder, int64_t all) {
     SET_CELLS(table_add(table, 0, name), size_text(holder.bytes),
-              share_text(all > 0 ? (double)holder.bytes / (double)all : NAN),
-              count_text(holder.count));
+              share_text(ratio(holder.bytes, all)), count_text(holder.count));
 }
 
 static void print_holders(const text_page *page, const memory_moment *moment, phrase heading) {

@@ -25,7 +25,7 @@ static phrase memory_sentence(const report_pipeline *pipeline) {
                  stage_name(worst).text, share_text(worst->memory).text);
 }
 
-phrase pipeline_sentence(const report_pipeline *pipeline) {
+static phrase pipeline_sentence(const report_pipeline *pipeline) {
     const report_stage *first = pipeline->stages.items;
     switch (pipeline->verdict) {
     case PIPELINE_BOTTLENECK:

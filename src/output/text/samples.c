@@ -30,7 +30,7 @@ quantity stall_text(const tape_report *report, const stall_counts *counts) {
     if (counts->total)
         snprintf(result.text, sizeof result.text, "%.24s %3.0f%%",
                  code_phrase(report->samples.stalls[stall], 18).text,
-                 100 * share_of(counts->by_stall[stall], counts->total));
+                 100 * ratio(counts->by_stall[stall], counts->total));
     return result;
 }
 
@@ -40,7 +40,7 @@ void print_stalls(const tape_report *report, const stall_counts *counts, FILE *o
                              counted(counts->total, "sample", "samples").text)
                            .text);
     for (int i = 0; i < order.count && i < MAX_LEADING; i++) {
-        double share = share_of(counts->by_stall[order.stalls[i]], counts->total);
+        double share = ratio(counts->by_stall[order.stalls[i]], counts->total);
         stall_words stall = words_for_stall(report->samples.stalls[order.stalls[i]]);
         if (i && share < LEADING_SHARE)
             break;
@@ -62,8 +62,7 @@ static table_row *add_row(const tape_report *report, text_table *table, const ch
                           const stall_counts *counts) {
     table_row *row = table_add(table, 0, name);
     SET_CELLS(row, count_text(counts->total),
-              share_text(share_of(counts->total, report->samples.total)),
-              stall_text(report, counts));
+              share_text(ratio(counts->total, report->samples.total)), stall_text(report, counts));
     return row;
 }
 
@@ -101,7 +100,7 @@ static void print_hot_lines(const text_page *page) {
                    source_remark(doubtful->state));
     if (samples->without_lines)
         print_line(page->out, 2, "%s of the samples have no source line: " NO_LINES_CURE ".",
-                   share_text(share_of(samples->without_lines, samples->total)).text);
+                   share_text(ratio(samples->without_lines, samples->total)).text);
 }
 
 static void print_regions(const text_page *page) {

@@ -174,10 +174,10 @@ static void record_sample(const counter *sampled, name_id field, nvtx_number num
     char name[MAX_TEXT_BYTES];
     snprintf(name, sizeof name, "%s%s%s%s%s", name_text(domain), domain ? ":" : "",
              name_text(sampled->name), field ? "." : "", name_text(field));
-    uint64_t bits = number.kind == PAYLOAD_INT    ? bits_of((double)(int64_t)number.bits)
-                    : number.kind == PAYLOAD_UINT ? bits_of((double)number.bits)
-                                                  : number.bits;
-    annotate(RECORD_COUNTER, name, &(annotation){.payload = bits});
+    double value = number.kind == PAYLOAD_INT    ? (double)(int64_t)number.bits
+                   : number.kind == PAYLOAD_UINT ? (double)number.bits
+                                                 : double_from_bits((int64_t)number.bits);
+    annotate(RECORD_COUNTER, name, &(annotation){.payload = double_to_bits(value)});
 }
 
 static void sample_number(nvtxDomainHandle_t domain, uint64_t id, nvtx_number number) {
@@ -191,7 +191,7 @@ static void sample_int(nvtxDomainHandle_t domain, uint64_t id, int64_t value) {
 }
 
 static void sample_double(nvtxDomainHandle_t domain, uint64_t id, double value) {
-    sample_number(domain, id, (nvtx_number){PAYLOAD_DOUBLE, bits_of(value)});
+    sample_number(domain, id, (nvtx_number){PAYLOAD_DOUBLE, double_to_bits(value)});
 }
 
 static void sample_group(nvtxDomainHandle_t domain, uint64_t id, const void *values, size_t size) {

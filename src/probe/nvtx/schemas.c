@@ -53,7 +53,7 @@ nvtx_number nvtx_read_number(uint64_t type, const void *bytes, size_t size) {
     memcpy(&value, bytes, number.size);
     uint64_t sign = number.kind == PAYLOAD_INT ? UINT64_C(1) << (number.size * 8 - 1) : 0;
     if (number.kind == PAYLOAD_DOUBLE && number.size == sizeof(float))
-        return (nvtx_number){PAYLOAD_DOUBLE, bits_of(value.single)};
+        return (nvtx_number){PAYLOAD_DOUBLE, double_to_bits(value.single)};
     return (nvtx_number){number.kind, (value.bits ^ sign) - sign};
 }
 

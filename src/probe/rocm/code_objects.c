@@ -1,5 +1,6 @@
 #include "probe/rocm/code_objects.h"
 
+#include "base/paths.h"
 #include "probe/channel_files.h"
 #include "probe/names.h"
 #include "probe/rocm/tracing.h"
@@ -127,10 +128,9 @@ void on_code_object(rocprofiler_callback_tracing_record_t event, rocprofiler_use
 }
 
 static name_id name_of(const char *symbol) {
-    size_t length = strlen(symbol), suffix = strlen(DESCRIPTOR_SUFFIX);
-    if (length <= suffix || strcmp(symbol + length - suffix, DESCRIPTOR_SUFFIX) != 0)
+    if (!has_suffix(symbol, DESCRIPTOR_SUFFIX))
         return name_intern(symbol);
-    char *bare = strndup(symbol, length - suffix);
+    char *bare = strndup(symbol, strlen(symbol) - strlen(DESCRIPTOR_SUFFIX));
     name_id name = bare ? name_intern(bare) : NAME_LOST;
     free(bare);
     return name;

@@ -1,6 +1,6 @@
 #include "tape/summary/busy.h"
 
-#include "tape/summary/tally.h"
+#include "base/numbers.h"
 #include <sys/param.h>
 
 enum { FEWEST_EXACT_PIECES = 4096 };
@@ -92,16 +92,12 @@ int64_t busy_total(const busy_time *device) {
     return total;
 }
 
-static int by_moment(const void *left, const void *right) {
-    return COMPARE(*(const int64_t *)left, *(const int64_t *)right);
-}
-
 bool busy_learn(busy_time *device, const busy_time *earlier) {
     if (!earlier->missed.count || earlier->missed.count == BUSY_MAX_CUTS)
         return false;
     for (size_t i = 0; i < earlier->missed.count; i++)
         *LIST_PUSH(device->cuts) = earlier->missed.items[i];
-    qsort(device->cuts.items, device->cuts.count, sizeof(int64_t), by_moment);
+    qsort(device->cuts.items, device->cuts.count, sizeof(int64_t), by_int64);
     return true;
 }
 

@@ -1,6 +1,6 @@
 /* Unites the pieces that came late with the others. */
+#include "base/numbers.h"
 #include "tape/summary/busy.h"
-#include "tape/summary/tally.h"
 
 typedef struct {
     busy_piece *next, *end;

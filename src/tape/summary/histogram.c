@@ -1,7 +1,7 @@
 #include "tape/summary/histogram.h"
 
 #include "base/memory.h"
-#include "tape/summary/tally.h"
+#include "base/numbers.h"
 #include <math.h>
 
 void histogram_put(histogram *durations, uint64_t bucket, int64_t count) {

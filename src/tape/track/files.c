@@ -1,5 +1,6 @@
 #include "tape/track/files.h"
 
+#include "base/numbers.h"
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
@@ -111,16 +112,11 @@ static void collect_number(const char *name, void *context) {
         *LIST_PUSH(search->found) = number;
 }
 
-static int compare_numbers(const void *a, const void *b) {
-    return (*(const int64_t *)a > *(const int64_t *)b) -
-           (*(const int64_t *)a < *(const int64_t *)b);
-}
-
 number_list track_list(const track_id *track, track_file_type type) {
     number_search search = {track, type, {0}};
     folder_visit(track->folder, collect_number, &search);
     if (search.found.count)
-        qsort(search.found.items, search.found.count, sizeof(int64_t), compare_numbers);
+        qsort(search.found.items, search.found.count, sizeof(int64_t), by_int64);
     return search.found;
 }
 

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/hash.h"
+#include "tape/attendance.h"
 #include "tape/codec/unpacker.h"
 #include <errno.h>
 #include <fcntl.h>
@@ -54,11 +55,6 @@ static bool is_plausible(const track_head *head) {
            is_loss(head->refused);
 }
 
-static bool has_writer(int file) {
-    struct flock lock = {.l_type = F_RDLCK};
-    return fcntl(file, F_OFD_GETLK, &lock) == 0 && lock.l_type != F_UNLCK;
-}
-
 const char *head_read(int file, track_head *head) {
     /* A read that overlaps a write can see half of it. */
     for (int tries = 0, without_writer = 0; tries < 1000 && without_writer < 2; tries++) {
@@ -69,7 +65,7 @@ const char *head_read(int file, track_head *head) {
             return DAMAGE_TRUNCATED;
         if (head->checksum == head_checksum(head))
             return is_plausible(head) ? NULL : DAMAGE_MALFORMED;
-        if (has_writer(file))
+        if (head_has_writer(file))
             sleep_ns(MILLISECOND);
         else
             without_writer++;
