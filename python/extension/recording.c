@@ -2,6 +2,7 @@
 #include "extension.h"
 
 #include "base/memory.h"
+#include "rings/environment.h"
 #include "rings/nccl_plugin.h"
 #include "rings/session.h"
 #include <string.h>

@@ -9,8 +9,8 @@
 #include "recorder/recorder.h"
 #include "recorder/session_folder.h"
 #include "recorder/sharing.h"
+#include "rings/environment.h"
 #include "rings/identity.h"
-#include "rings/nccl_plugin.h"
 #include "tape/folder.h"
 #include "tape/shares.h"
 #include <errno.h>
@@ -69,16 +69,8 @@ static pid_t start_job(const launch *run, const request *asked, const char *libr
         return -1;
     if (job == 0) {
         relay_restore_signals(&run->relay);
-        setenv(TAPE_VARIABLE, run->tape, true);
-        if (*run->share)
-            setenv(SHARE_VARIABLE, run->share, true);
-        else
-            unsetenv(SHARE_VARIABLE);
-        setenv(OPTIONS_VARIABLE, asked->text, true);
-        inject_probe(library);
+        environment_pass_on(run->tape, run->share, asked->text, &asked->chosen, library);
         inject_rocm(&asked->chosen, library);
-        if (asked->chosen.collectives)
-            offer_nccl_plugin(library);
         run->joined.shared->root = process_identify(getpid(), (const char *const *)argv);
         execvp(argv[0], argv);
         error = errno;

@@ -1,23 +1,13 @@
-/* The names and sentences that the text and the JSON share. */
+/* The phrases and sentences that the text and the JSON share. */
 #pragma once
 #include "analysis/report.h"
+#include "output/identifiers.h"
 #include "output/layout.h"
 
 char *path_text(const tape_report *report,
                 int64_t path); /* "outer/inner", for the caller to free */
 const char *last_name_of(const tape_report *report, int64_t path);
 const char *domain_of(const tape_report *report, int64_t path);
-
-/* Identifiers: lower case, with underscores. `spaced` turns one into words. */
-const char *direction_name(tape_direction direction);
-const char *launch_state_name(int64_t state);
-const char *end_name(tape_end end);
-const char *range_type_name(tape_range_type type);
-const char *throttle_name(int reason);
-const char *idle_cause_name(idle_cause cause);
-phrase spaced(const char *identifier);
-phrase signal_name(int64_t number);
-quantity color_text(int64_t color);
 
 phrase process_phrase(const report_process *process);
 phrase device_phrase(const report_device *device);

@@ -1,6 +1,5 @@
 /* The arguments of the C API, checked and put as records hold them. */
 #pragma once
-#include "base/numbers.h"
 #include "gputape/gputape.h"
 #include "probe/probe.h"
 

@@ -1,4 +1,5 @@
 /* Annotations of one moment: marks, counters and steps. */
+#include "base/numbers.h"
 #include "probe/attributes.h"
 #include "probe/audience.h"
 

@@ -6,6 +6,7 @@
 #include "probe/names.h"
 #include "probe/ring.h"
 #include "probe/spawn.h"
+#include "rings/environment.h"
 #include <dlfcn.h>
 #include <errno.h>
 #include <stdio.h>

@@ -2,10 +2,10 @@
 
 #include "base/hash.h"
 #include "probe/channel_files.h"
+#include "probe/reserve.h"
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/mman.h>
 
 enum {
     SLOTS = 1 << 17,
@@ -53,12 +53,8 @@ static _Atomic name_id *find(uint64_t hash, name_id *id) {
 
 static name_id append(const char *text, size_t length, uint64_t hash) {
     uint32_t size = sizeof(entry) + ((name_stored_length(length) + 8) & ~(size_t)7);
-    if (!arena) {
-        void *memory = mmap(NULL, MAX_NAMES_BYTES, PROT_READ | PROT_WRITE,
-                            MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-        arena = memory == MAP_FAILED ? NULL : memory;
-        madvise(arena, arena ? MAX_NAMES_BYTES : 0, MADV_NOHUGEPAGE);
-    }
+    if (!arena)
+        arena = reserve_memory(MAX_NAMES_BYTES);
     if (!arena || name_count == MAX_NAMES || arena_used + size > MAX_NAMES_BYTES)
         return NAME_NONE;
     entry *added = (entry *)(arena + arena_used);

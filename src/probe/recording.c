@@ -10,7 +10,7 @@
 #include "probe/plugins.h"
 #include "probe/spawn.h"
 #include "probe/thread_scratch.h"
-#include "rings/nccl_plugin.h"
+#include "rings/environment.h"
 #include <stdio.h>
 #include <string.h>
 #include <unistd.h>
@@ -63,18 +63,11 @@ static bool spell_options(const gputape_options *given, char *text, size_t size,
     return true;
 }
 
-/* CUDA and NVTX load the probe by these variables, here and in children. Another profiler's stay.
- */
 static void set_environment(const char *options) {
-    setenv(TAPE_VARIABLE, joined_tape, true);
-    if (*joined_share)
-        setenv(SHARE_VARIABLE, joined_share, true);
-    setenv(OPTIONS_VARIABLE, options, true);
-    inject_probe(probe_library_path());
-    if (wants_rocm(&atomic_load(&probe.session)->chosen))
+    const settings *chosen = &atomic_load(&probe.session)->chosen;
+    environment_pass_on(joined_tape, joined_share, options, chosen, probe_library_path());
+    if (wants_rocm(chosen))
         rocm_preload(probe_library_path());
-    if (atomic_load(&probe.session)->chosen.collectives)
-        offer_nccl_plugin(probe_library_path());
 }
 
 static bool init(const gputape_options *options, failure *why) {
@@ -124,9 +117,7 @@ int gputape_shutdown(void) {
     bool succeeded = probe_settle(leave, &why);
     if (leave) {
         audience_on_shutdown();
-        unsetenv(TAPE_VARIABLE);
-        unsetenv(SHARE_VARIABLE);
-        unsetenv(OPTIONS_VARIABLE);
+        environment_withdraw();
     }
     initialized_in = 0;
     pthread_mutex_unlock(&lifecycle);

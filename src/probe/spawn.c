@@ -1,5 +1,6 @@
 #include "probe/spawn.h"
 
+#include "base/thread.h"
 #include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
@@ -102,12 +103,8 @@ bool spawn_gputape(const char *const *arguments, int captured, char *said, size_
 }
 
 bool spawn_thread(void *(*run)(void *), void *argument, const char *name) {
-    sigset_t all, previous;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &previous);
     pthread_t thread;
-    bool started = pthread_create(&thread, NULL, run, argument) == 0;
-    pthread_sigmask(SIG_SETMASK, &previous, NULL);
+    bool started = thread_start(&thread, run, argument) == 0;
     if (started) {
         pthread_setname_np(thread, name);
         pthread_detach(thread);

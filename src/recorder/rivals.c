@@ -2,6 +2,7 @@
 
 #include "base/kernel_file.h"
 #include "base/memory.h"
+#include "rings/environment.h"
 #include "rings/session.h"
 #include <string.h>
 

@@ -110,15 +110,3 @@ bool session_flush(const session *opened) {
     }
     return true;
 }
-
-const char *other_tool_in(const char *variable) {
-    const char *library = getenv(variable);
-    return library && *library && !strstr(basename(library), "libgputape") ? library : NULL;
-}
-
-void inject_probe(const char *library) {
-    if (!other_tool_in(CUDA_INJECTION_VARIABLE))
-        setenv(CUDA_INJECTION_VARIABLE, library, true);
-    if (!other_tool_in(NVTX_INJECTION_VARIABLE))
-        setenv(NVTX_INJECTION_VARIABLE, library, true);
-}

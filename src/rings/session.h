@@ -1,21 +1,10 @@
 /* A session is one recorder's folder of channels, with a control file that all of them map. Its
  * name follows from the tape's, so whoever has the tape finds it, also after a crash. */
 #pragma once
+#include "rings/environment.h"
 #include "rings/settings.h"
 #include "rings/ticks.h"
 #include <limits.h>
-
-/* The environment that lets a process, and its children, join a recording. */
-#define TAPE_VARIABLE "GPUTAPE_TAPE"
-#define SHARE_VARIABLE "GPUTAPE_SHARE"
-#define OPTIONS_VARIABLE "GPUTAPE_OPTIONS"
-#define CUDA_INJECTION_VARIABLE "CUDA_INJECTION64_PATH"
-#define NVTX_INJECTION_VARIABLE "NVTX_INJECTION64_PATH"
-
-/* The library that such a variable names, if it is another tool's; else NULL. */
-const char *other_tool_in(const char *variable);
-/* Names the probe in both. A profiler that we run under keeps them; the recorder notes that. */
-void inject_probe(const char *library);
 
 #define STALL_TIMEOUT (2 * SECOND) /* the longest that anyone waits for a recorder */
 

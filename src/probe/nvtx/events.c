@@ -6,10 +6,9 @@
 #include "probe/names.h"
 #include "probe/nvtx/schemas.h"
 #include "probe/ranges.h"
+#include "probe/reserve.h"
 #include "probe/ring.h"
-#include <errno.h>
 #include <string.h>
-#include <sys/mman.h>
 
 /* A string's handle is its name's id with this bit set. Python's nvtx registers every message, so
  * those past the share of passing names get a copy of their own, and the handle points to that. */
@@ -18,11 +17,7 @@ enum { HANDLE_IS_ID = 1, MAX_COPIED_BYTES = 64 << 20 };
 static char *copies;
 
 static void map_copies(void) {
-    int error = errno;
-    void *memory = mmap(NULL, MAX_COPIED_BYTES, PROT_READ | PROT_WRITE,
-                        MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-    copies = memory == MAP_FAILED ? NULL : memory;
-    errno = error;
+    copies = reserve_memory(MAX_COPIED_BYTES);
 }
 
 /* At an even address; NULL past the limit. */

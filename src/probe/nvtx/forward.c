@@ -6,6 +6,7 @@
 #include "probe/nvtx/registry.h"
 #include "probe/spawn.h"
 #include "probe/thread_scratch.h"
+#include "rings/environment.h"
 #include <errno.h>
 #include <nvtx3/nvToolsExtCuda.h>
 #include <stdlib.h>

@@ -2,6 +2,7 @@
 #include "probe/nvtx/schemas.h"
 
 #include "base/memory.h"
+#include "base/numbers.h"
 #include "probe/attributes.h"
 #include "probe/names.h"
 #include "probe/nvtx/events.h"

@@ -20,6 +20,10 @@ typedef struct {
     name_id name;
 } schema_field;
 
+static inline bool field_fits(size_t size, const schema_field *field) {
+    return field->offset < size && field->size <= size - field->offset;
+}
+
 /* The fields end before the first whose place depends on the data. */
 typedef struct {
     registry_key key;

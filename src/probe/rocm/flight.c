@@ -1,9 +1,9 @@
 #include "probe/rocm/flight.h"
 
+#include "probe/reserve.h"
 #include "probe/ring.h"
 #include "probe/rocm/tracing.h"
 #include <stdlib.h>
-#include <sys/mman.h>
 
 enum { MAX_IN_FLIGHT = 1 << 18, BUCKETS = 1 << 14, LANES = 256 };
 #define CLOCK_JITTER (50 * MICROSECOND)
@@ -70,12 +70,8 @@ static void release(entry *gone) {
 
 bool flight_start(void) {
     pthread_mutex_lock(&lock);
-    if (!pool) {
-        void *memory = mmap(NULL, MAX_IN_FLIGHT * sizeof *pool, PROT_READ | PROT_WRITE,
-                            MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-        pool = memory == MAP_FAILED ? NULL : memory;
-        madvise(pool, pool ? MAX_IN_FLIGHT * sizeof *pool : 0, MADV_NOHUGEPAGE);
-    }
+    if (!pool)
+        pool = reserve_memory(MAX_IN_FLIGHT * sizeof *pool);
     while (all.newer != &all) /* an earlier recording's */
         release(all.newer);
     align_clock();

@@ -9,7 +9,7 @@
 #include "probe/rocm/entry.h"
 
 #include "base/rocm.h"
-#include "rings/session.h"
+#include "rings/environment.h"
 #include <dlfcn.h>
 #include <errno.h>
 #include <pthread.h>

@@ -1,0 +1,32 @@
+#include "rings/environment.h"
+
+#include "rings/nccl_plugin.h"
+#include <stdlib.h>
+#include <string.h>
+
+const char *other_tool_in(const char *variable) {
+    const char *library = getenv(variable);
+    return library && *library && !strstr(basename(library), "libgputape") ? library : NULL;
+}
+
+void environment_pass_on(const char *tape, const char *share, const char *options,
+                         const settings *chosen, const char *library) {
+    setenv(TAPE_VARIABLE, tape, true);
+    if (*share)
+        setenv(SHARE_VARIABLE, share, true);
+    else
+        unsetenv(SHARE_VARIABLE);
+    setenv(OPTIONS_VARIABLE, options, true);
+    if (!other_tool_in(CUDA_INJECTION_VARIABLE))
+        setenv(CUDA_INJECTION_VARIABLE, library, true);
+    if (!other_tool_in(NVTX_INJECTION_VARIABLE))
+        setenv(NVTX_INJECTION_VARIABLE, library, true);
+    if (chosen->collectives)
+        offer_nccl_plugin(library);
+}
+
+void environment_withdraw(void) {
+    unsetenv(TAPE_VARIABLE);
+    unsetenv(SHARE_VARIABLE);
+    unsetenv(OPTIONS_VARIABLE);
+}
