@@ -40,13 +40,8 @@ add_compile_definitions(GPUTAPE_SONAME="libgputape.so.0"
 # A stage is a folder of src/; it links only the stages before it.
 function(gputape_stage name)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/${name}/*.c)
-  if(sources)
-    add_library(gputape_${name} STATIC ${sources})
-    target_link_libraries(gputape_${name} PUBLIC ${ARGN})
-  else()
-    add_library(gputape_${name} INTERFACE)
-    target_link_libraries(gputape_${name} INTERFACE ${ARGN})
-  endif()
+  add_library(gputape_${name} STATIC ${sources})
+  target_link_libraries(gputape_${name} PUBLIC ${ARGN})
 endfunction()
 
 gputape_stage(base ${CMAKE_DL_LIBS})

@@ -1,7 +1,6 @@
 #include "extension.h"
 
 #include "rings/environment.h"
-#include "rings/session.h"
 #include <stdlib.h>
 #include <string.h>
 

@@ -4,7 +4,6 @@
 #include "base/memory.h"
 #include "rings/environment.h"
 #include "rings/nccl_plugin.h"
-#include "rings/session.h"
 #include <string.h>
 
 static PyObject *raise_last_error(void) {
