@@ -3,7 +3,6 @@
 #include "base/rocm.h"
 #include "recorder/locate.h"
 #include <errno.h>
-#include <stdio.h>
 #include <string.h>
 #include <unistd.h>
 

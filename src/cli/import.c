@@ -5,7 +5,6 @@
 #include "cli/options.h"
 #include "cli/tapes.h"
 #include "output/wording.h"
-#include <unistd.h>
 
 static volatile sig_atomic_t interruption;
 static import_request request = {.interrupted = &interruption};

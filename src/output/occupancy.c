@@ -1,7 +1,5 @@
 #include "output/occupancy.h"
 
-#include "output/table.h"
-
 enum { NAME_COLUMNS = 90 };
 
 static const struct {

@@ -1,10 +1,8 @@
 #include "probe/membership.h"
 
-#include "gputape/gputape.h"
 #include "probe/backend.h"
 #include "probe/channel_files.h"
 #include "probe/names.h"
-#include "probe/ring.h"
 #include "probe/spawn.h"
 #include "rings/environment.h"
 #include <dlfcn.h>

@@ -3,7 +3,6 @@
 #include "base/kernel_file.h"
 #include "base/memory.h"
 #include "rings/environment.h"
-#include "rings/session.h"
 #include <string.h>
 
 enum { MAX_VISITS = 256 };

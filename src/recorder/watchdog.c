@@ -2,7 +2,6 @@
 
 #include "base/text.h"
 #include "base/units.h"
-#include "recorder/ledger.h"
 #include "recorder/processes.h"
 #include "rings/identity.h"
 #include <inttypes.h>

@@ -2,7 +2,6 @@
 
 #include "analysis/scan.h"
 #include "output/memory.h"
-#include "output/wording.h"
 #include "tape/operations.h"
 #include <inttypes.h>
 

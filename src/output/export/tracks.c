@@ -1,7 +1,6 @@
 #include "output/export/tracks.h"
 
 #include "base/hash.h"
-#include "base/text.h"
 #include "output/layout.h"
 #include <inttypes.h>
 

@@ -1,11 +1,9 @@
 #include "output/sql/parquet_writers.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <pthread.h>
 #include <sched.h>
 #include <stdio.h>
-#include <unistd.h>
 
 enum { MAX_WRITERS = 4 };
 

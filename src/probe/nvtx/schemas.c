@@ -3,7 +3,6 @@
 
 #include "base/memory.h"
 #include "base/numbers.h"
-#include "probe/attributes.h"
 #include "probe/names.h"
 #include "probe/nvtx/events.h"
 #include <string.h>

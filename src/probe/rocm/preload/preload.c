@@ -12,7 +12,6 @@
 #include "rings/environment.h"
 #include <dlfcn.h>
 #include <errno.h>
-#include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
