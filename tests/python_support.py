@@ -8,7 +8,7 @@ import sys
 import textwrap
 
 import pytest
-from support import BUILD, record
+from support import BUILD, record, run_program
 
 PACKAGE = BUILD / "python"
 # GPUTAPE_TEST_PYTHON names another interpreter, of any version that the one extension serves.
@@ -38,15 +38,8 @@ def command(folder, code):
 
 def run(folder, code):
     """Runs the code by itself, in the folder, and gives what it printed."""
-    done = subprocess.run(
-        command(folder, code),
-        cwd=folder,
-        env=os.environ | environment(),
-        capture_output=True,
-        text=True,
-        timeout=300,
-    )
-    assert (done.returncode, done.stderr) == (0, ""), done.stderr
+    done = run_program(command(folder, code), cwd=folder, env=environment(), timeout=300)
+    assert done.stderr == ""
     return done.stdout
 
 

@@ -19,10 +19,10 @@ def has_gpu():
     return bool(tool) and b"GPU 0" in subprocess.run([tool, "-L"], capture_output=True).stdout
 
 
-def gputape(*arguments, status=0, env=None, timeout=120, **options):
-    """Runs gputape with `env` added, and checks its exit status unless that is None."""
+def run_program(command, status=0, env=None, timeout=120, **options):
+    """Runs it with `env` added, and checks its exit status unless that is None."""
     done = subprocess.run(
-        [GPUTAPE, *map(str, arguments)],
+        command,
         capture_output=True,
         text=True,
         env=os.environ | (env or {}),
@@ -31,6 +31,10 @@ def gputape(*arguments, status=0, env=None, timeout=120, **options):
     )
     assert status is None or done.returncode == status, (done.returncode, done.stderr)
     return done
+
+
+def gputape(*arguments, **options):
+    return run_program([GPUTAPE, *map(str, arguments)], **options)
 
 
 def report(tape, *options):

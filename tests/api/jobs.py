@@ -1,19 +1,12 @@
 """Runs the programs of this folder, and picks reports apart."""
 
-import os
-import subprocess
-
-from support import BUILD
+from support import BUILD, run_program
 
 JOBS = BUILD / "tests" / "api"
 
 
 def run(*command, env=None):
-    done = subprocess.run(
-        command, capture_output=True, text=True, env=os.environ | (env or {}), timeout=120
-    )
-    assert done.returncode == 0, done.stderr
-    return done.stdout
+    return run_program(command, env=env).stdout
 
 
 def counts(rows, key="name"):
