@@ -1,5 +1,6 @@
 #include "probe/membership.h"
 
+#include "gputape/gputape.h"
 #include "probe/backend.h"
 #include "probe/channel_files.h"
 #include "probe/names.h"
@@ -14,7 +15,7 @@
 #include <unistd.h>
 
 probe_state probe = {.lock = PTHREAD_MUTEX_INITIALIZER};
-uint32_t gputape_recording_;
+uint32_t gputape_recording_; /* exported by its declaration in gputape.h */
 char joined_tape[PATH_MAX], joined_share[SHARE_BYTES];
 
 static session joined;
