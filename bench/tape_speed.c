@@ -161,21 +161,20 @@ static void write_again(timed_writer *self, const char *source, int64_t count) {
     tape_reader *reader = tape_reader_open(source, &why);
     if (!reader)
         stop(&why);
-    tape_importer importer = {0};
+    tape_importer importer = {.target = tape_writer_dict(self->writer)};
     LIST(tape_event) events = {0};
     for (tape_reading reading; self->events < count && tape_reader_next(reader, &reading);) {
-        importer_begin(&importer, &reading);
+        importer_follow(&importer, &reading);
         events.count = 0;
         for (size_t i = 0; i < reading.batch.count; i++)
-            *LIST_PUSH(events) = importer_carry(&importer, tape_writer_dict(self->writer), &reading,
-                                                reading.batch.events[i]);
+            *LIST_PUSH(events) = import_event(&importer, reading.batch.events[i]);
         write_batch(self, events.items, events.count);
     }
     const tape_damage *damage;
     if (tape_reader_damage(reader, &damage))
         say("%s is damaged: %s", damage->file, damage->cause);
     LIST_FREE(events);
-    LIST_FREE(importer);
+    importer_free(&importer);
     tape_reader_close(reader);
 }
 

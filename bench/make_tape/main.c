@@ -30,13 +30,13 @@ static bool write_shape(tape_writer *writer, const shape *chosen, int64_t events
 static bool write_copy(tape_writer *writer, tape_reader *reader, int64_t shift, int64_t *left,
                        failure *why) {
     tape_dict *dict = tape_writer_dict(writer);
-    tape_importer importer = {0};
+    tape_importer importer = {.target = dict};
     bool good = true;
     for (tape_reading reading; good && *left && tape_reader_next(reader, &reading);) {
-        importer_begin(&importer, &reading);
+        importer_follow(&importer, &reading);
         for (size_t i = 0; reading.origin == TAPE_FROM_SEGMENT && *left && i < reading.batch.count;
              i++) {
-            tape_event event = importer_carry(&importer, dict, &reading, reading.batch.events[i]);
+            tape_event event = import_event(&importer, reading.batch.events[i]);
             tape_kind kind = tape_kind_of(dict, event.site);
             bool is_work = kind >= TAPE_KERNEL && kind <= TAPE_MEMSET,
                  launched = is_work && event.value;
@@ -47,7 +47,7 @@ static bool write_copy(tape_writer *writer, tape_reader *reader, int64_t shift, 
         if (reading.batch.count < FULL_BATCH)
             good = tape_writer_commit(writer, (tape_live_state){0}, why);
     }
-    LIST_FREE(importer);
+    importer_free(&importer);
     return good;
 }
 

@@ -90,7 +90,6 @@ static bool feed_consumers(void *state, const tape_batch *batch) {
 bool detail_lend(tape_report *report, detail_user *use, void *state, failure *why) {
     explanation self = {.pass = {report, .dict = tape_summary_finish(report->summary)->dict},
                         .why = why};
-    tape_dict_unseal(self.pass.dict);
     index_subjects(&self);
     use(&self.pass, state);
     LIST_FREE(self.pass.sites);

@@ -19,7 +19,7 @@ static int by_key(const void *left, const void *right) {
 
 void sort_into_tables(report_builder *builder) {
     summary_rows *rows = &builder->content->rows;
-    map_free(&rows->by_hash);
+    index_free(&rows->by_hash);
     LIST_SORT(rows->all, by_key);
     LIST_EACH(row, rows->all) {
         row_range *table = &builder->tables[(*row)->key.table];

@@ -28,7 +28,7 @@ tape_report *report_build(const report_request *request, failure *why) {
     }
     report_builder builder = {report, request, .content = tape_summary_finish(report->summary)};
     report->dict = builder.content->dict;
-    tape_dict_seal(builder.content->dict);
+    tape_dict_trim(builder.content->dict);
     sort_into_tables(&builder);
     name_kernels(&builder);
     find_subjects(&builder);

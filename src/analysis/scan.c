@@ -1,5 +1,6 @@
 #include "analysis/scan.h"
 
+#include "tape/importer.h"
 #include "tape/summary.h"
 
 typedef enum { SITE_UNSEEN, SITE_PLAIN, SITE_GPU_WORK, SITE_TIMELESS } site_role;
@@ -11,7 +12,7 @@ typedef struct {
 
 struct tape_scan {
     const placement *placed;
-    tape_dict *dict;
+    tape_importer importer;
     size_t next_track;
     tape_reader *reader;
     int64_t shift;
@@ -25,7 +26,7 @@ struct tape_scan {
 tape_scan *scan_open(const placement *placed, tape_dict *dict) {
     tape_scan *scan = allocate(1, sizeof *scan);
     scan->placed = placed;
-    scan->dict = dict;
+    scan->importer.target = dict;
     return scan;
 }
 
@@ -54,7 +55,7 @@ static void take_events(tape_scan *scan, const tape_batch *source) {
         if (site->role == SITE_GPU_WORK)
             event.value = event.value > 0 ? capped_sum(event.value, shift) : NOT_LAUNCHED;
         if (!site->ref)
-            site->ref = tape_import(scan->dict, source->dict, event.site);
+            site->ref = import_ref(&scan->importer, event.site);
         event.site = site->ref;
         *out++ = event;
     }
@@ -76,15 +77,16 @@ static bool next_reading(tape_scan *scan, tape_reading *reading) {
 }
 
 tape_batch scan_take(tape_scan *scan, const tape_reading *reading, int64_t shift) {
+    importer_follow(&scan->importer, reading);
     if (reading->new_dict)
         scan->sites.count = 0;
     if (reading->origin == TAPE_FROM_SUMMARY || !reading->batch.count)
-        return (tape_batch){.dict = scan->dict};
+        return (tape_batch){.dict = scan->importer.target};
     for (size_t refs = tape_dict_count(reading->batch.dict); scan->sites.count < refs;)
         *LIST_PUSH(scan->sites) = (known_site){0};
     scan->shift = shift;
     take_events(scan, &reading->batch);
-    return (tape_batch){scan->dict, scan->events.items, scan->events.count};
+    return (tape_batch){scan->importer.target, scan->events.items, scan->events.count};
 }
 
 bool scan_next(tape_scan *scan, tape_batch *batch) {
@@ -110,6 +112,7 @@ bool scan_close(tape_scan *scan, failure *why) {
     if (!good)
         *why = scan->why;
     tape_reader_close(scan->reader);
+    importer_free(&scan->importer);
     LIST_FREE(scan->sites);
     LIST_FREE(scan->events);
     free(scan);

@@ -1,7 +1,7 @@
 #include "tape/dict.h"
 
 #include "base/hash.h"
-#include "base/map.h"
+#include "base/hash_index.h"
 #include "base/memory.h"
 #include <inttypes.h>
 #include <stdio.h>
@@ -19,7 +19,7 @@ typedef struct {
 
 struct tape_dict {
     LIST(entry) entries;
-    map by_hash;
+    hash_index by_hash; /* may lack the latest entries, until something is put in */
     LIST(char *) pages;
     char *page_rest;
     size_t page_room, page_bytes;
@@ -39,22 +39,12 @@ void tape_dict_free(tape_dict *dict) {
         free(*page);
     LIST_FREE(dict->pages);
     LIST_FREE(dict->entries);
-    map_free(&dict->by_hash);
+    index_free(&dict->by_hash);
     free(dict);
 }
 
-void tape_dict_seal(tape_dict *dict) {
-    map_free(&dict->by_hash);
-}
-
-void tape_dict_unseal(tape_dict *dict) {
-    for (size_t ref = dict->by_hash.count + 1; ref < dict->entries.count; ref++) {
-        const entry *known = &dict->entries.items[ref];
-        uint64_t key = hash_bytes(known->content, known->size) + known->kind;
-        while (map_get(&dict->by_hash, key))
-            key++;
-        map_put(&dict->by_hash, key, ref);
-    }
+void tape_dict_trim(tape_dict *dict) {
+    index_free(&dict->by_hash);
 }
 
 size_t tape_dict_count(const tape_dict *dict) {
@@ -63,7 +53,7 @@ size_t tape_dict_count(const tape_dict *dict) {
 
 size_t tape_dict_bytes(const tape_dict *dict) {
     return dict->page_bytes + dict->entries.capacity * sizeof(entry) +
-           dict->by_hash.capacity * sizeof(map_slot);
+           dict->by_hash.capacity * sizeof(index_slot);
 }
 
 static const void *store(tape_dict *dict, const void *content, size_t size) {
@@ -78,17 +68,34 @@ static const void *store(tape_dict *dict, const void *content, size_t size) {
     return memcpy(dict->page_rest - aligned, content, size);
 }
 
+tape_ref tape_append(tape_dict *dict, tape_kind kind, const void *content, size_t size) {
+    *LIST_PUSH(dict->entries) = (entry){store(dict, content, size), (uint32_t)size, kind};
+    return (tape_ref)dict->entries.count - 1;
+}
+
+void tape_append_range(tape_dict *dict, const tape_dict *source, size_t first, size_t end) {
+    for (const entry *next = source->entries.items + first; first < end; first++, next++)
+        tape_append(dict, next->kind, next->content, next->size);
+}
+
+static void complete_index(tape_dict *dict) {
+    while (dict->by_hash.count + 1 < dict->entries.count) {
+        const entry *next = &dict->entries.items[dict->by_hash.count + 1];
+        index_add(&dict->by_hash, hash_bytes(next->content, next->size) + next->kind);
+    }
+}
+
 static tape_ref intern(tape_dict *dict, tape_kind kind, const void *content, size_t size) {
-    uint64_t key = hash_bytes(content, size) + kind;
-    for (uint64_t ref; (ref = map_get(&dict->by_hash, key)); key++) {
+    complete_index(dict);
+    uint64_t hash = hash_bytes(content, size) + kind;
+    index_search search = index_look_for(&dict->by_hash, hash);
+    for (tape_ref ref; (ref = index_next(&search));) {
         const entry *known = &dict->entries.items[ref];
         if (known->kind == kind && known->size == size && !memcmp(known->content, content, size))
-            return (tape_ref)ref;
+            return ref;
     }
-    tape_ref ref = (tape_ref)dict->entries.count;
-    *LIST_PUSH(dict->entries) = (entry){store(dict, content, size), (uint32_t)size, kind};
-    map_put(&dict->by_hash, key, ref);
-    return ref;
+    index_add(&dict->by_hash, hash);
+    return tape_append(dict, kind, content, size);
 }
 
 tape_ref tape_put_text(tape_dict *dict, const char *text) {

@@ -11,8 +11,7 @@ typedef struct tape_dict tape_dict;
 
 tape_dict *tape_dict_new(void);
 void tape_dict_free(tape_dict *dict);
-void tape_dict_seal(tape_dict *dict); /* saves memory; nothing may be put in until it is undone */
-void tape_dict_unseal(tape_dict *dict);
+void tape_dict_trim(tape_dict *dict); /* saves memory until something is put in */
 size_t tape_dict_count(const tape_dict *dict); /* every ref is below this */
 size_t tape_dict_bytes(const tape_dict *dict);
 
@@ -23,6 +22,11 @@ const char *tape_get_text(const tape_dict *dict, int64_t ref);
 tape_ref tape_put(tape_dict *dict, tape_kind kind, const void *fields);
 tape_kind tape_kind_of(const tape_dict *dict, int64_t ref);
 const void *tape_fields(const tape_dict *dict, int64_t ref); /* all zeros for ref 0 */
+
+/* For a reader, whose entries are distinct already: these give each a new ref, without a search.
+ * The size of a text includes its NUL. */
+tape_ref tape_append(tape_dict *dict, tape_kind kind, const void *content, size_t size);
+void tape_append_range(tape_dict *dict, const tape_dict *source, size_t first, size_t end);
 
 /* Copies an entry, and all it refers to, from another dictionary. */
 tape_ref tape_import(tape_dict *dict, const tape_dict *source, int64_t ref);

@@ -1,24 +1,35 @@
-/* Carries the events that a reader gives over into another dictionary, each site once. */
+/* tape_import for many entries of one dictionary: it copies each only once. */
 #pragma once
 #include "base/memory.h"
 #include "tape/reader.h"
 
-/* All zeros is a new one. It serves one target dictionary. */
-typedef LIST(tape_ref) tape_importer;
+/* With only a target, it is a new one for readings. */
+typedef struct {
+    const tape_dict *source;
+    tape_dict *target;
+    LIST(tape_ref) copied; /* by the source's ref; 0: not yet */
+} tape_importer;
 
-/* Call this for each reading, before its events. */
-static inline void importer_begin(tape_importer *importer, const tape_reading *reading) {
-    if (reading->new_dict)
-        importer->count = 0;
+tape_ref import_new_ref(tape_importer *from, int64_t ref);
+
+// NOLINTNEXTLINE(misc-no-recursion): as deep as TAPE_MAX_DEPTH
+static inline tape_ref import_ref(tape_importer *from, int64_t ref) {
+    tape_ref copy = (size_t)ref < from->copied.count ? from->copied.items[ref] : 0;
+    return copy || !ref ? copy : import_new_ref(from, ref);
 }
 
-static inline tape_event importer_carry(tape_importer *importer, tape_dict *target,
-                                        const tape_reading *reading, tape_event event) {
-    while (importer->count <= event.site)
-        *LIST_PUSH(*importer) = 0;
-    tape_ref *known = &importer->items[event.site];
-    if (!*known)
-        *known = tape_import(target, reading->batch.dict, event.site);
-    event.site = *known;
+static inline tape_event import_event(tape_importer *from, tape_event event) {
+    event.site = import_ref(from, event.site);
     return event;
+}
+
+/* Call this for each reading, before its events. */
+static inline void importer_follow(tape_importer *from, const tape_reading *reading) {
+    from->source = reading->batch.dict;
+    if (reading->new_dict)
+        from->copied.count = 0;
+}
+
+static inline void importer_free(tape_importer *from) {
+    LIST_FREE(from->copied);
 }

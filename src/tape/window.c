@@ -50,7 +50,7 @@ static void copy_events(window_copy *copy, const tape_reader *reader, const tape
     int64_t from, to;
     tape_reader_window(reader, &from, &to);
     const tape_dict *dict = reading->batch.dict;
-    importer_begin(&copy->importer, reading);
+    importer_follow(&copy->importer, reading);
     for (size_t i = 0; i < reading->batch.count; i++) {
         tape_event event = reading->batch.events[i];
         tape_kind kind = tape_kind_of(dict, event.site);
@@ -65,7 +65,7 @@ static void copy_events(window_copy *copy, const tape_reader *reader, const tape
         copy->period_start = MIN(copy->period_start, MAX(event.start, from));
         tape_writer_add(
             copy->writer,
-            importer_carry(&copy->importer, tape_writer_dict(copy->writer), reading, event));
+            import_event(&copy->importer, event));
     }
 }
 
@@ -80,11 +80,13 @@ static void keep_live(window_copy *copy, const tape_reading *reading) {
 
 static bool open_writer(window_copy *copy, failure *why) {
     tape_writer_close(copy->writer);
-    copy->importer.count = 0;
     copy->writer = tape_writer_open(copy->target, copy->track, copy->max_bytes, why);
-    if (copy->writer)
-        tape_writer_reserve(copy->writer, copy->binary_bytes);
-    return copy->writer;
+    if (!copy->writer)
+        return false;
+    tape_writer_reserve(copy->writer, copy->binary_bytes);
+    importer_free(&copy->importer);
+    copy->importer.target = tape_writer_dict(copy->writer);
+    return true;
 }
 
 /* Keeps the memory flat. */
@@ -140,7 +142,7 @@ static bool copy_track(const char *source, window_copy copy, period wanted, fail
     tape_writer_close(copy.writer);
     tape_dict_free(copy.live_dict);
     LIST_FREE(copy.live);
-    LIST_FREE(copy.importer);
+    importer_free(&copy.importer);
     tape_reader_close(reader);
     return copied;
 }

@@ -114,18 +114,18 @@ static inline tape_content read_rest(tape_reader *reader) {
     assert_non_null(reader);
     tape_content content = {.dict = tape_dict_new()};
     event_list *lists[] = {&content.summary, &content.segments, &content.live};
-    tape_importer importer = {0};
+    tape_importer importer = {.target = content.dict};
     for (tape_reading reading; tape_reader_next(reader, &reading);) {
-        importer_begin(&importer, &reading);
+        importer_follow(&importer, &reading);
         for (size_t i = 0; i < reading.batch.count; i++)
             *LIST_PUSH(*lists[reading.origin]) =
-                importer_carry(&importer, content.dict, &reading, reading.batch.events[i]);
+                import_event(&importer, reading.batch.events[i]);
     }
     tape_reader_span(reader, &content.first, &content.last);
     const tape_damage *damage;
     if ((content.damage_count = tape_reader_damage(reader, &damage)))
         snprintf(content.damage, sizeof content.damage, "%s: %s", damage->file, damage->cause);
-    LIST_FREE(importer);
+    importer_free(&importer);
     tape_reader_close(reader);
     return content;
 }

@@ -21,7 +21,7 @@ static bool read_text(record_reader *records, byte_cursor *in) {
     if (!text || length > TAPE_MAX_TEXT)
         return false;
     *LIST_PUSH(records->entries) =
-        (record_entry){.ref = tape_put_text(records->dict, text), .kind = TAPE_TEXT};
+        (record_entry){.ref = tape_append(records->dict, TAPE_TEXT, text, length + 1), .kind = TAPE_TEXT};
     return true;
 }
 
@@ -52,7 +52,8 @@ static bool read_entry(record_reader *records, byte_cursor *in) {
     }
     if (depth > TAPE_MAX_DEPTH)
         return false;
-    tape_ref ref = kind < TAPE_KIND_COUNT ? tape_put(records->dict, (tape_kind)kind, fields) : 0;
+    size_t size = (size_t)info->field_count * sizeof *fields;
+    tape_ref ref = size ? tape_append(records->dict, (tape_kind)kind, fields, size) : 0;
     *LIST_PUSH(records->entries) = (record_entry){ref, (uint16_t)depth, (uint8_t)kind};
     return true;
 }

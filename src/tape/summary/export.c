@@ -4,7 +4,7 @@
 
 typedef struct {
     tape_summary *summary;
-    ref_copier from;
+    tape_importer from;
     tally period;
     size_t max_events;
 } exporter;
@@ -210,6 +210,6 @@ tape_batch tape_summary_events(tape_summary *summary, size_t max_events) {
     LIST_EACH(device, summary->content.devices)
         emit_busy(&self, *device, max_events / 4 / summary->content.devices.count);
     emit_rows(&self);
-    LIST_FREE(self.from.copied);
+    importer_free(&self.from);
     return (tape_batch){dict, summary->exported.items, summary->exported.count};
 }

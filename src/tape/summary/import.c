@@ -31,7 +31,7 @@ static summary_row *row_of(tape_summary *summary, const void *fields) {
     memcpy(&key, fields, sizeof key);
     if (key.table < 0 || key.table >= ROW_TABLE_COUNT)
         return NULL;
-    ref_copier *from = &summary->input;
+    tape_importer *from = &summary->input;
     row_key own = {(uint32_t)key.table, .variant = key.variant, .index = key.index};
     own.process = import_ref(from, key.process);
     own.device = import_ref(from, key.device);

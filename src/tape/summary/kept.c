@@ -110,14 +110,14 @@ static candidate rule_for(const tape_dict *dict, tape_event event) {
     }
 }
 
-static void count_event(tape_summary *summary, ref_copier *from, tape_event event) {
+static void count_event(tape_summary *summary, tape_importer *from, tape_event event) {
     summary_site site = site_resolve(summary, from, event.site);
     if (site.row)
         summary_count(summary, from, &site, event);
     site_settle(summary, &site);
 }
 
-static void drop(tape_summary *summary, ref_copier *from, tape_event event) {
+static void drop(tape_summary *summary, tape_importer *from, tape_event event) {
     const tape_dict *dict = from->source;
     tape_kind kind = tape_kind_of(dict, event.site);
     count_event(summary, from, event);
@@ -190,7 +190,7 @@ void kept_prune(tape_summary *summary, size_t max_events) {
     qsort(all.items, all.count, sizeof(candidate), by_arrival);
 
     tape_dict *old = summary->kept_dict;
-    ref_copier from = {old, .target = summary->content.dict};
+    tape_importer from = {old, .target = summary->content.dict};
     summary->kept_dict = tape_dict_new();
     summary->kept.count = 0;
     LIST_EACH(next, all) {
@@ -202,7 +202,7 @@ void kept_prune(tape_summary *summary, size_t max_events) {
         }
     }
     summary->kept_after_pruning = summary->kept.count;
-    LIST_FREE(from.copied);
+    importer_free(&from);
     tape_dict_free(old);
     LIST_FREE(all);
 }
@@ -217,12 +217,12 @@ void kept_add(tape_summary *summary, const tape_dict *dict, tape_event event) {
 
 void kept_finish(tape_summary *summary) {
     kept_prune(summary, SIZE_MAX);
-    ref_copier from = {summary->kept_dict, .target = summary->content.dict};
+    tape_importer from = {summary->kept_dict, .target = summary->content.dict};
     LIST_EACH(event, summary->kept) {
         count_event(summary, &from, *event);
         event->site = import_ref(&from, event->site);
         *LIST_PUSH(summary->content.kept) = *event;
     }
     summary->kept.count = 0;
-    LIST_FREE(from.copied);
+    importer_free(&from);
 }

@@ -10,14 +10,15 @@ summary_row row_empty(row_key key) {
 
 summary_row *rows_get(summary_rows *rows, row_key key) {
     uint64_t hash = hash_bytes(&key, sizeof key);
-    for (uint64_t number; (number = map_get(&rows->by_hash, hash)); hash++)
+    index_search search = index_look_for(&rows->by_hash, hash);
+    for (uint32_t number; (number = index_next(&search));)
         if (!memcmp(&rows->all.items[number - 1]->key, &key, sizeof key))
             return rows->all.items[number - 1];
     summary_row *row = allocate(1, sizeof *row);
     *row = row_empty(key);
     row->arrival = (uint32_t)rows->all.count;
     *LIST_PUSH(rows->all) = row;
-    map_put(&rows->by_hash, hash, rows->all.count);
+    index_add(&rows->by_hash, hash);
     return row;
 }
 
@@ -35,7 +36,7 @@ void rows_free(summary_rows *rows) {
         free(*row);
     }
     LIST_FREE(rows->all);
-    map_free(&rows->by_hash);
+    index_free(&rows->by_hash);
 }
 
 row_extras *row_extras_of(summary_row *row) {

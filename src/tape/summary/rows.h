@@ -1,5 +1,6 @@
 /* The rows of a summary. A row is a process and a name: threads, streams and sizes make no rows. */
 #pragma once
+#include "base/hash_index.h"
 #include "base/memory.h"
 #include "tape/kinds.h"
 #include "tape/summary/histogram.h"
@@ -65,7 +66,7 @@ typedef struct {
 
 typedef struct {
     LIST(summary_row *) all; /* in order of arrival */
-    map by_hash;
+    hash_index by_hash;
 } summary_rows;
 
 /* Finds or makes the row. Rows never move. */

@@ -20,7 +20,7 @@ tape_ref summary_process_of(const tape_dict *dict, tape_ref site) {
 
 typedef struct {
     tape_summary *summary;
-    ref_copier *from;
+    tape_importer *from;
     tape_ref process;
     summary_site site;
 } resolver;
@@ -187,7 +187,7 @@ static void resolve(resolver *self, const tape_dict *dict, tape_ref ref) {
     }
 }
 
-summary_site site_resolve(tape_summary *summary, ref_copier *from, tape_ref ref) {
+summary_site site_resolve(tape_summary *summary, tape_importer *from, tape_ref ref) {
     resolver self = {summary, from, import_ref(from, summary_process_of(from->source, ref)),
                      .site = {.spans = EMPTY_TALLY, .resolved = true}};
     resolve(&self, from->source, ref);

@@ -1,15 +1,7 @@
 /* What the files of the summary share. */
 #pragma once
+#include "tape/importer.h"
 #include "tape/summary.h"
-
-/* tape_import that copies each entry only once. */
-typedef struct {
-    const tape_dict *source;
-    tape_dict *target;
-    LIST(tape_ref) copied; /* by the source's ref */
-} ref_copier;
-
-tape_ref import_ref(ref_copier *from, int64_t ref);
 
 /* Where the events of one site go. They are tallied here, and reach the rows only when the
  * dictionary changes, so that an event touches little memory. */
@@ -42,7 +34,7 @@ struct tape_summary {
     tape_origin origin; /* of the events being added */
 
     /* About the dictionary of the events being added. */
-    ref_copier input;
+    tape_importer input;
     LIST(summary_site) sites;
     LIST(tape_kernel) shapes;
     map lane_by_queue;
@@ -67,7 +59,7 @@ static inline int64_t summary_shifted(const tape_summary *summary, int64_t time)
 }
 
 /* sites.c */
-summary_site site_resolve(tape_summary *summary, ref_copier *from, tape_ref ref);
+summary_site site_resolve(tape_summary *summary, tape_importer *from, tape_ref ref);
 void site_settle(tape_summary *summary, summary_site *site);
 
 static inline void site_count(summary_site *site, int64_t start, int64_t end, int64_t value) {
@@ -87,7 +79,7 @@ static inline void site_count(summary_site *site, int64_t start, int64_t end, in
 }
 
 /* rare.c: counts a shifted event of any site that has a row, in or out of the frame. */
-void summary_count(tape_summary *summary, ref_copier *from, summary_site *site, tape_event event);
+void summary_count(tape_summary *summary, tape_importer *from, summary_site *site, tape_event event);
 
 /* kept.c */
 bool kept_wants(const tape_dict *dict, tape_ref site);

@@ -6,25 +6,6 @@
  * more stay in the processor's cache. */
 #define HASTY_EXACT_NS (500 * MILLISECOND)
 
-// NOLINTNEXTLINE(misc-no-recursion): as deep as TAPE_MAX_DEPTH
-tape_ref import_ref(ref_copier *from, int64_t ref) {
-    while (from->copied.count <= (size_t)ref)
-        *LIST_PUSH(from->copied) = 0;
-    tape_ref copy = from->copied.items[ref];
-    if (copy || !ref)
-        return copy;
-    if (tape_kind_of(from->source, ref) == TAPE_PATH) {
-        const tape_path *path = tape_get_path(from->source, ref);
-        tape_ref parent = import_ref(from, path->parent);
-        tape_ref name = tape_import(from->target, from->source, path->name);
-        copy =
-            tape_put_path(from->target, (tape_path){parent, name, import_ref(from, path->domain)});
-    } else {
-        copy = tape_import(from->target, from->source, ref);
-    }
-    return from->copied.items[ref] = copy;
-}
-
 tape_summary *tape_summary_new(void) {
     tape_summary *summary = allocate(1, sizeof *summary);
     summary->content.dict = summary->input.target = tape_dict_new();
@@ -44,7 +25,7 @@ tape_summary *tape_summary_new_hasty(void) {
 
 static void forget_input(tape_summary *summary) {
     summary->sites.count = summary->shapes.count = 0;
-    LIST_FREE(summary->input.copied);
+    importer_free(&summary->input);
     map_free(&summary->lane_by_queue);
 }
 

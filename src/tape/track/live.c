@@ -11,16 +11,16 @@ enum { RESERVED_BYTES = 32 << 10 };
 
 static bool inherit_events(live_store *live, const uint8_t *bytes, size_t size, tape_dict *dict) {
     tape_unpacker *unpacker = unpacker_new();
-    tape_importer importer = {0};
+    tape_importer importer = {.target = dict};
     unpacker_open_all(unpacker, bytes, size);
     for (tape_reading reading; unpacker_next(unpacker, &reading);) {
-        importer_begin(&importer, &reading);
+        importer_follow(&importer, &reading);
         for (size_t i = 0; i < reading.batch.count; i++)
             *LIST_PUSH(live->inherited_events) =
-                importer_carry(&importer, dict, &reading, reading.batch.events[i]);
+                import_event(&importer, reading.batch.events[i]);
     }
     bool whole = !unpacker_damage(unpacker);
-    LIST_FREE(importer);
+    importer_free(&importer);
     unpacker_free(unpacker);
     return whole;
 }
