@@ -56,9 +56,9 @@ static bool write_copies(tape_writer *writer, const plan *run, failure *why) {
         tape_reader *reader = tape_reader_open(run->source, why);
         if (!reader)
             return false;
-        int64_t first, last, before = left;
-        tape_reader_span(reader, &first, &last);
-        bool good = write_copy(writer, reader, copy * (last - first), &left, why);
+        int64_t before = left;
+        tape_outline span = tape_reader_outline(reader);
+        bool good = write_copy(writer, reader, copy * (span.last - span.first), &left, why);
         tape_reader_close(reader);
         if (!good || left == before)
             return good && fail(why, "%s has no GPU work or scopes", run->source);

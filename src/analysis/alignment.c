@@ -4,6 +4,7 @@
 #include "analysis/alignment.h"
 
 #include "base/hash.h"
+#include "base/parallel.h"
 #include "tape/operations.h"
 #include "tape/summary.h"
 
@@ -20,7 +21,8 @@ typedef LIST(sample) samples;
 
 typedef struct {
     samples own;
-    size_t tracks_tried;
+    const placed_track *tracks[MOST_TRACKS_TRIED];
+    size_t track_count;
 } host;
 
 typedef struct {
@@ -76,16 +78,24 @@ static void sample_track(const placed_track *track, int64_t to_wall, bool at_end
     tape_reader_close(reader);
 }
 
+static void sample_host(void *context, size_t index) {
+    const aligner *self = context;
+    host *each = &self->hosts[index];
+    int64_t to_wall = self->placed->clocks.items[index].to_wall;
+    for (size_t i = 0; i < each->track_count && !each->own.count; i++) {
+        sample_track(each->tracks[i], to_wall, false, &each->own);
+        if (each->own.count)
+            sample_track(each->tracks[i], to_wall, true, &each->own);
+    }
+}
+
 static void sample_hosts(aligner *self) {
     LIST_EACH(track, self->placed->tracks) {
         host *each = track->clock ? &self->hosts[track->clock - 1] : NULL;
-        if (!each || each->own.count || each->tracks_tried++ >= MOST_TRACKS_TRIED)
-            continue;
-        int64_t to_wall = self->placed->clocks.items[track->clock - 1].to_wall;
-        sample_track(track, to_wall, false, &each->own);
-        if (each->own.count)
-            sample_track(track, to_wall, true, &each->own);
+        if (each && each->track_count < MOST_TRACKS_TRIED)
+            each->tracks[each->track_count++] = track;
     }
+    parallel_for(self->placed->clocks.count, sample_host, self);
 }
 
 static void share_samples(aligner *self, size_t index) {

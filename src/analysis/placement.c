@@ -3,6 +3,7 @@
 #include "analysis/alignment.h"
 #include "base/clock.h"
 #include "base/hash.h"
+#include "base/parallel.h"
 #include "tape/summary.h"
 
 typedef struct {
@@ -30,42 +31,73 @@ static size_t clock_for(survey *self, const char *host, int64_t to_wall) {
             fabs((double)to_wall - (double)self->placed->clocks.items[known - 1].to_wall) < SECOND)
             return known;
     }
-    size_t size = strlen(host) + 1;
-    *LIST_PUSH(self->placed->clocks) =
-        (placed_clock){memcpy(allocate(size, 1), host, size), .to_wall = to_wall};
+    *LIST_PUSH(self->placed->clocks) = (placed_clock){copy_text(host), .to_wall = to_wall};
     map_put(&self->clock_by_host_and_phase, key, self->placed->clocks.count);
     return self->placed->clocks.count;
 }
 
-static bool find_clock(survey *self, tape_reader *reader, placed_track *track, failure *why) {
+/* What a look at one track shows. Tracks are looked at side by side. */
+typedef struct {
+    placed_track track;
+    bool needs_clock;
+    char *host; /* of its first reading of the wall clock; NULL: it has none */
+    tape_event clock;
+    failure why;
+} glimpse;
+
+static void find_clock(glimpse *seen, tape_reader *reader) {
     tape_reader_sample(reader, TAPE_CLOCK, false);
-    for (tape_reading reading; tape_reader_next(reader, &reading);) {
+    for (tape_reading reading; !seen->host && tape_reader_next(reader, &reading);) {
         const tape_dict *dict = reading.batch.dict;
-        for (size_t i = 0; i < reading.batch.count; i++) {
-            tape_event event = reading.batch.events[i];
-            if (tape_kind_of(dict, event.site) != TAPE_CLOCK)
-                continue;
-            const char *host = tape_get_text(dict, tape_get_clock(dict, event.site)->host);
-            track->clock = clock_for(self, host, larger(event.value, 0) - event.start);
-            const char *other =
-                other_tape_with(self, hash_bytes(host, strlen(host)), (uint64_t)event.value);
-            return !other || fail(why, "%s and %s come from one recording: it would count twice",
-                                  other, track->tape);
+        for (size_t i = 0; i < reading.batch.count && !seen->host; i++) {
+            seen->clock = reading.batch.events[i];
+            if (tape_kind_of(dict, seen->clock.site) == TAPE_CLOCK)
+                seen->host =
+                    copy_text(tape_get_text(dict, tape_get_clock(dict, seen->clock.site)->host));
         }
     }
-    return true;
 }
 
-static bool survey_track(survey *self, placed_track track, bool alone, failure *why) {
-    tape_reader *reader = tape_reader_open_track(track.tape, track.name.text, 0, 1, why);
+static void look_at_track(void *glimpses, size_t number) {
+    glimpse *seen = (glimpse *)glimpses + number;
+    placed_track *track = &seen->track;
+    tape_reader *reader = tape_reader_open_track(track->tape, track->name.text, 0, 1, &seen->why);
     if (!reader)
-        return false;
-    tape_reader_span(reader, &track.first, &track.last);
-    track.first = larger(track.first, 0);
-    track.last = larger(track.last, track.first);
-    bool good = alone || find_clock(self, reader, &track, why);
+        return;
+    tape_outline outline = tape_reader_outline(reader);
+    track->first = larger(outline.first, 0);
+    track->last = larger(outline.last, track->first);
+    track->segments = outline.segments;
+    if (seen->needs_clock)
+        find_clock(seen, reader);
     tape_reader_close(reader);
-    *LIST_PUSH(self->placed->tracks) = track;
+}
+
+static bool add_track(survey *self, const glimpse *seen, failure *why) {
+    if (*seen->why.text)
+        return fail(why, "%s", seen->why.text);
+    placed_track *track = LIST_PUSH(self->placed->tracks);
+    *track = seen->track;
+    if (!seen->host)
+        return true;
+    track->clock = clock_for(self, seen->host, larger(seen->clock.value, 0) - seen->clock.start);
+    const char *other = other_tape_with(self, hash_text(seen->host), (uint64_t)seen->clock.value);
+    return !other ||
+           fail(why, "%s and %s come from one recording: it would count twice", other, track->tape);
+}
+
+static bool add_tracks(survey *self, const char *tape, const name_list *names, failure *why) {
+    glimpse *glimpses = allocate(names->count, sizeof *glimpses);
+    for (size_t i = 0; i < names->count; i++)
+        glimpses[i] = (glimpse){{tape, .name = names->items[i]},
+                                .needs_clock = names->count > 1 || self->request->tape_count > 1};
+    parallel_for(names->count, look_at_track, glimpses);
+    bool good = true;
+    for (size_t i = 0; i < names->count; i++) {
+        good = good && add_track(self, &glimpses[i], why);
+        free(glimpses[i].host);
+    }
+    free(glimpses);
     return good;
 }
 
@@ -89,9 +121,7 @@ static bool survey_tape(survey *self, failure *why) {
     if (same)
         good = fail(why, "%s and %s are the same tape: it would count twice", same, tape);
     size_t first = self->placed->tracks.count;
-    for (size_t i = 0; good && i < names.count; i++)
-        good = survey_track(self, (placed_track){tape, .name = names.items[i]},
-                            names.count == 1 && self->request->tape_count == 1, why);
+    good = good && add_tracks(self, tape, &names, why);
     lend_clocks(self->placed, first);
     LIST_FREE(names);
     return good;
@@ -159,14 +189,4 @@ void placement_free(placement *placed) {
         free(clock->host);
     LIST_FREE(placed->clocks);
     LIST_FREE(placed->tracks);
-}
-
-tape_reader *placed_reader(const placement *placed, const placed_track *track, failure *why) {
-    tape_reader *reader =
-        tape_reader_open_track(track->tape, track->name.text,
-                               (size_t)(track - placed->tracks.items), placed->tracks.count, why);
-    if (reader && (placed->from || placed->to < INT64_MAX))
-        tape_reader_narrow(reader, capped_sum(placed->from, -placed_shift(track)),
-                           capped_sum(placed->to, -placed_shift(track)));
-    return reader;
 }

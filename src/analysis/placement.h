@@ -26,6 +26,7 @@ typedef struct {
     int64_t first, last; /* on its own clock */
     size_t clock;        /* its place in the list, plus one; 0: it has no wall clock */
     int64_t start;       /* on the time line */
+    int64_t segments;
 } placed_track;
 
 typedef struct {
@@ -45,6 +46,3 @@ void placement_free(placement *placed);
 static inline int64_t placed_shift(const placed_track *placed) {
     return placed->start - placed->first;
 }
-
-/* A reader of the track that skips what it can outside the requested period. */
-tape_reader *placed_reader(const placement *placed, const placed_track *track, failure *why);

@@ -1,5 +1,6 @@
 #include "analysis/scan.h"
 
+#include "analysis/read_ahead.h"
 #include "tape/importer.h"
 #include "tape/summary.h"
 
@@ -13,19 +14,17 @@ typedef struct {
 struct tape_scan {
     const placement *placed;
     tape_importer importer;
-    size_t next_track;
-    tape_reader *reader;
-    int64_t shift;
-    LIST(known_site) sites; /* by their ref in the reader's dictionary */
+    read_ahead *ahead;
+    const placed_track *track; /* being read, if any */
+    LIST(known_site) sites;    /* by their ref in the reader's dictionary */
     LIST(tape_event) events;
-    size_t earlier_damage;
-    bool failed;
-    failure why;
+    size_t damaged_files;
 };
 
 tape_scan *scan_open(const placement *placed, tape_dict *dict) {
     tape_scan *scan = allocate(1, sizeof *scan);
     scan->placed = placed;
+    scan->ahead = ahead_open(placed, false);
     scan->importer.target = dict;
     return scan;
 }
@@ -39,11 +38,12 @@ static site_role role_of(tape_kind kind) {
     return SITE_PLAIN;
 }
 
-static void take_events(tape_scan *scan, const tape_batch *source) {
+static void take_events(tape_scan *scan, const tape_batch *source, int64_t shift) {
     LIST_RESERVE(scan->events, source->count);
     tape_event *out = scan->events.items;
-    int64_t shift = scan->shift, from = scan->placed->from, to = scan->placed->to;
+    int64_t from = scan->placed->from, to = scan->placed->to;
     for (size_t i = 0; i < source->count; i++) {
+        fetch_ahead(&source->events[i]);
         tape_event event = source->events[i];
         known_site *site = &scan->sites.items[event.site];
         if (!site->role)
@@ -63,15 +63,11 @@ static void take_events(tape_scan *scan, const tape_batch *source) {
 }
 
 static bool next_reading(tape_scan *scan, tape_reading *reading) {
-    while (!scan->reader || !tape_reader_next(scan->reader, reading)) {
-        if (scan->failed || scan->next_track == scan->placed->tracks.count)
+    while (!scan->track || !ahead_next(scan->ahead, reading)) {
+        const tape_damage *damage = NULL;
+        scan->damaged_files += scan->track ? ahead_damage(scan->ahead, &damage) : 0;
+        if (!(scan->track = ahead_next_track(scan->ahead)))
             return false;
-        const placed_track *track = &scan->placed->tracks.items[scan->next_track++];
-        scan->earlier_damage = scan_damaged_files(scan);
-        tape_reader_close(scan->reader);
-        scan->reader = placed_reader(scan->placed, track, &scan->why);
-        scan->failed = !scan->reader;
-        scan->shift = placed_shift(track);
     }
     return true;
 }
@@ -84,14 +80,13 @@ tape_batch scan_take(tape_scan *scan, const tape_reading *reading, int64_t shift
         return (tape_batch){.dict = scan->importer.target};
     for (size_t refs = tape_dict_count(reading->batch.dict); scan->sites.count < refs;)
         *LIST_PUSH(scan->sites) = (known_site){0};
-    scan->shift = shift;
-    take_events(scan, &reading->batch);
+    take_events(scan, &reading->batch, shift);
     return (tape_batch){scan->importer.target, scan->events.items, scan->events.count};
 }
 
 bool scan_next(tape_scan *scan, tape_batch *batch) {
     for (tape_reading reading; next_reading(scan, &reading);) {
-        *batch = scan_take(scan, &reading, scan->shift);
+        *batch = scan_take(scan, &reading, placed_shift(scan->track));
         if (batch->count)
             return true;
     }
@@ -99,19 +94,15 @@ bool scan_next(tape_scan *scan, tape_batch *batch) {
 }
 
 const placed_track *scan_track(const tape_scan *scan) {
-    return &scan->placed->tracks.items[scan->next_track - 1];
+    return scan->track;
 }
 
 size_t scan_damaged_files(const tape_scan *scan) {
-    const tape_damage *damage = NULL;
-    return scan->earlier_damage + (scan->reader ? tape_reader_damage(scan->reader, &damage) : 0);
+    return scan->damaged_files;
 }
 
 bool scan_close(tape_scan *scan, failure *why) {
-    bool good = !scan->failed;
-    if (!good)
-        *why = scan->why;
-    tape_reader_close(scan->reader);
+    bool good = ahead_close(scan->ahead, why);
     importer_free(&scan->importer);
     LIST_FREE(scan->sites);
     LIST_FREE(scan->events);

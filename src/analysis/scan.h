@@ -24,7 +24,7 @@ bool scan_next(tape_scan *scan, tape_batch *batch);
 tape_batch scan_take(tape_scan *scan, const tape_reading *reading, int64_t shift);
 
 const placed_track *scan_track(const tape_scan *scan); /* that the last batch came from */
-size_t scan_damaged_files(const tape_scan *scan);      /* so far */
+size_t scan_damaged_files(const tape_scan *scan);      /* in the tracks that have ended */
 
 #define NOT_LAUNCHED INT64_MIN
 

@@ -86,8 +86,10 @@ static size_t take_streak(start_order *order, size_t number, tape_event *out, si
     order_lane *lane = &order->lanes.items[number];
     const tape_event *next = lane->events.items + lane->taken;
     size_t count = 0, left = lane->events.count - lane->taken;
-    for (room = left < room ? left : room; count < room && next[count].start <= until; count++)
+    for (room = left < room ? left : room; count < room && next[count].start <= until; count++) {
+        fetch_ahead(&next[count]);
         out[count] = next[count];
+    }
     lane->taken += count;
     return count;
 }
@@ -97,6 +99,7 @@ size_t order_take(start_order *order, tape_event *out, size_t room) {
     size_t count = 0, lanes = order->lanes.count, streak = 0, previous = 0;
     for (int64_t until = order->ripe_until; count < room && winner.start <= until;) {
         order_lane *lane = &order->lanes.items[winner.lane];
+        fetch_ahead(&lane->events.items[lane->taken]);
         out[count++] = lane->events.items[lane->taken++];
         streak = (streak + 1) * (winner.lane == previous);
         previous = winner.lane;

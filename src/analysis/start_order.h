@@ -32,6 +32,7 @@ tape_event *order_add_slowly(start_order *order, uint32_t lane, int64_t start);
 /* Yields the place of an event with that start, below INT64_MAX, which the caller fills. */
 static inline tape_event *order_add(start_order *order, uint32_t lane, int64_t start) {
     __auto_type events = &order->lanes.items[lane].events;
+    fetch_ahead((const void *)((uintptr_t)events->items + events->count * sizeof(tape_event)));
     if (events->count && events->count < events->capacity &&
         events->items[events->count - 1].start <= start)
         return &events->items[events->count++];

@@ -1,33 +1,34 @@
 /* Reads the placed tapes into the summary. */
 #include "analysis/builder.h"
+#include "analysis/read_ahead.h"
 #include "base/text.h"
+
+static void note_damage(tape_report *report, const read_ahead *ahead) {
+    const tape_damage *damage = NULL;
+    for (size_t i = 0, count = ahead_damage(ahead, &damage); i < count; i++)
+        *LIST_PUSH(report->damage) =
+            (report_damage){text_valid(damage[i].file), text_valid(damage[i].cause)};
+}
 
 static bool read_all(tape_report *report, rank_census *census, failure *why) {
     const placement *placed = &report->placed;
     bool first_try = census != NULL;
-    LIST_EACH(track, placed->tracks) {
-        tape_reader *reader = placed_reader(placed, track, why);
-        if (!reader)
-            return false;
-        if (first_try && !placed->from && placed->to == INT64_MAX)
-            tape_reader_use_totals(reader);
+    read_ahead *ahead = ahead_open(placed, first_try);
+    for (const placed_track *track; (track = ahead_next_track(ahead));) {
         tape_summary_frame(report->summary, placed_shift(track), placed->from, placed->to);
-        for (tape_reading reading; tape_reader_next(reader, &reading);) {
+        for (tape_reading reading; ahead_next(ahead, &reading);) {
             tape_summary_add(report->summary, &reading);
             if (first_try)
                 census_take(census, &reading);
         }
-        if (first_try)
+        if (first_try) {
             census_end_track(census, report, track);
-        const tape_damage *damage = NULL;
-        size_t count = first_try ? tape_reader_damage(reader, &damage) : 0;
-        for (size_t i = 0; i < count; i++)
-            *LIST_PUSH(report->damage) =
-                (report_damage){text_valid(damage[i].file), text_valid(damage[i].cause)};
-        tape_reader_close(reader);
+            note_damage(report, ahead);
+        }
     }
+    bool good = ahead_close(ahead, why);
     report->totals_left_out = tape_summary_finish(report->summary)->totals_left_out;
-    return true;
+    return good;
 }
 
 bool read_tapes(tape_report *report, rank_census *census, failure *why) {

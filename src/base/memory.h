@@ -1,10 +1,16 @@
 /* Allocation for gputape's own processes, which stop when memory runs out. Not for the probe. */
 #pragma once
 #include <stddef.h>
+#include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
+
+/* For a walk over more than a core's cache holds, or over what another core wrote. */
+static inline void fetch_ahead(const void *at) {
+    __builtin_prefetch((const void *)((uintptr_t)at + 2048));
+}
 
 __attribute__((returns_nonnull)) void *allocate(size_t count, size_t size); /* zeroed */
 __attribute__((returns_nonnull)) void *grow(void *items, size_t *capacity, size_t needed,

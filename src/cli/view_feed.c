@@ -73,11 +73,8 @@ static int64_t extent_of(const report_request *request) {
     uint64_t sum = 0;
     for (size_t i = 0; i < request->tape_count; i++) {
         tape_reader *reader = tape_reader_open(request->tapes[i], &(failure){0});
-        int64_t first = 0, last = 0;
-        if (reader)
-            tape_reader_span(reader, &first, &last);
+        sum += reader ? (uint64_t)tape_reader_outline(reader).last : 0;
         tape_reader_close(reader);
-        sum += (uint64_t)last;
     }
     return (int64_t)sum;
 }

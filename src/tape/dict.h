@@ -11,7 +11,7 @@ typedef struct tape_dict tape_dict;
 
 tape_dict *tape_dict_new(void);
 void tape_dict_free(tape_dict *dict);
-void tape_dict_trim(tape_dict *dict); /* saves memory until something is put in */
+void tape_dict_trim(tape_dict *dict);          /* saves memory until something is put in */
 size_t tape_dict_count(const tape_dict *dict); /* every ref is below this */
 size_t tape_dict_bytes(const tape_dict *dict);
 

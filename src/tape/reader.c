@@ -377,8 +377,9 @@ bool tape_reader_next(tape_reader *reader, tape_reading *reading) {
     return true;
 }
 
-void tape_reader_span(tape_reader *reader, int64_t *first, int64_t *last) {
+tape_outline tape_reader_outline(const tape_reader *reader) {
     tape_extent extent = {0};
+    int64_t segments = 0;
     LIST_EACH(name, reader->tracks) {
         track_id track = {reader->folder, *name};
         int file = track_open(&track, FILE_HEAD, 0, O_RDONLY);
@@ -386,7 +387,7 @@ void tape_reader_span(tape_reader *reader, int64_t *first, int64_t *last) {
         head_load(&track, file, &head);
         file_close(file);
         extent_add(&extent, head_extent(&head));
+        segments += head.last_segment - head.first_segment + 1;
     }
-    *first = extent.first;
-    *last = extent.last;
+    return (tape_outline){extent.first, extent.last, segments};
 }

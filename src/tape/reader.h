@@ -56,8 +56,12 @@ void tape_reader_window(const tape_reader *reader, int64_t *from, int64_t *to);
  * 0 <= start <= end; a number that stands for an enum value may be anything. */
 bool tape_reader_next(tape_reader *reader, tape_reading *reading);
 
-/* The time of the first and the last event that the tape ever held, without decoding events. */
-void tape_reader_span(tape_reader *reader, int64_t *first, int64_t *last);
+typedef struct {
+    int64_t first, last; /* the times of the first and the last event that the tape ever held */
+    int64_t segments;    /* that it has now */
+} tape_outline;
+
+tape_outline tape_reader_outline(const tape_reader *reader); /* decodes no events */
 
 typedef struct {
     const char *file;

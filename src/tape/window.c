@@ -63,9 +63,7 @@ static void copy_events(window_copy *copy, const tape_reader *reader, const tape
             continue;
         copy->latest = MAX(copy->latest, event.end);
         copy->period_start = MIN(copy->period_start, MAX(event.start, from));
-        tape_writer_add(
-            copy->writer,
-            import_event(&copy->importer, event));
+        tape_writer_add(copy->writer, import_event(&copy->importer, event));
     }
 }
 

@@ -145,9 +145,8 @@ static size_t read_all(void) {
     tape_summary_events(summary, 64);
     tape_summary_finish(summary);
     tape_summary_free(summary);
-    int64_t first, last;
-    tape_reader_span(reader, &first, &last);
-    REQUIRE(first >= 0 && first <= last);
+    tape_outline span = tape_reader_outline(reader);
+    REQUIRE(span.first >= 0 && span.first <= span.last);
     const tape_damage *damage;
     size_t damaged = tape_reader_damage(reader, &damage);
     tape_reader_close(reader);

@@ -118,10 +118,11 @@ static inline tape_content read_rest(tape_reader *reader) {
     for (tape_reading reading; tape_reader_next(reader, &reading);) {
         importer_follow(&importer, &reading);
         for (size_t i = 0; i < reading.batch.count; i++)
-            *LIST_PUSH(*lists[reading.origin]) =
-                import_event(&importer, reading.batch.events[i]);
+            *LIST_PUSH(*lists[reading.origin]) = import_event(&importer, reading.batch.events[i]);
     }
-    tape_reader_span(reader, &content.first, &content.last);
+    tape_outline span = tape_reader_outline(reader);
+    content.first = span.first;
+    content.last = span.last;
     const tape_damage *damage;
     if ((content.damage_count = tape_reader_damage(reader, &damage)))
         snprintf(content.damage, sizeof content.damage, "%s: %s", damage->file, damage->cause);

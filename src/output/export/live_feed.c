@@ -39,8 +39,7 @@ static bool has_events(const char *tape, failure *why) {
     tape_reader *reader = tape_reader_open(tape, why);
     if (!reader)
         return false;
-    int64_t first, last;
-    tape_reader_span(reader, &first, &last);
+    int64_t last = tape_reader_outline(reader).last;
     tape_reader_close(reader);
     return last > 0 || fail(why, "%s has no events, and nothing is being recorded into it", tape);
 }

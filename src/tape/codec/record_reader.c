@@ -20,8 +20,8 @@ static bool read_text(record_reader *records, byte_cursor *in) {
     const char *text = (const char *)take_bytes(in, length + 1);
     if (!text || length > TAPE_MAX_TEXT)
         return false;
-    *LIST_PUSH(records->entries) =
-        (record_entry){.ref = tape_append(records->dict, TAPE_TEXT, text, length + 1), .kind = TAPE_TEXT};
+    *LIST_PUSH(records->entries) = (record_entry){
+        .ref = tape_append(records->dict, TAPE_TEXT, text, length + 1), .kind = TAPE_TEXT};
     return true;
 }
 

@@ -56,7 +56,8 @@ static bool clip(const tape_summary *summary, tape_event *event) {
     return true;
 }
 
-void summary_count(tape_summary *summary, tape_importer *from, summary_site *site, tape_event event) {
+void summary_count(tape_summary *summary, tape_importer *from, summary_site *site,
+                   tape_event event) {
     summary_row *row = site->row;
     int64_t whole = event.end - event.start;
     if (row->key.table == ROW_SAMPLES) /* too few to be prorated */

@@ -79,7 +79,8 @@ static inline void site_count(summary_site *site, int64_t start, int64_t end, in
 }
 
 /* rare.c: counts a shifted event of any site that has a row, in or out of the frame. */
-void summary_count(tape_summary *summary, tape_importer *from, summary_site *site, tape_event event);
+void summary_count(tape_summary *summary, tape_importer *from, summary_site *site,
+                   tape_event event);
 
 /* kept.c */
 bool kept_wants(const tape_dict *dict, tape_ref site);

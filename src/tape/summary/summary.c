@@ -128,6 +128,7 @@ add_usual(const tape_summary *summary, const tape_event *event, const tape_event
     int64_t from = capped_sum(summary->from, -shift);
     int64_t to = capped_sum(summary->to, -shift);
     for (; event < stop; event++) {
+        fetch_ahead(event);
         summary_site *site = &sites[event->site];
         int64_t start = event->start;
         if (RARELY(start < from) || RARELY(!site->plain))

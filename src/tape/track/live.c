@@ -16,8 +16,7 @@ static bool inherit_events(live_store *live, const uint8_t *bytes, size_t size, 
     for (tape_reading reading; unpacker_next(unpacker, &reading);) {
         importer_follow(&importer, &reading);
         for (size_t i = 0; i < reading.batch.count; i++)
-            *LIST_PUSH(live->inherited_events) =
-                import_event(&importer, reading.batch.events[i]);
+            *LIST_PUSH(live->inherited_events) = import_event(&importer, reading.batch.events[i]);
     }
     bool whole = !unpacker_damage(unpacker);
     importer_free(&importer);

@@ -1,0 +1,186 @@
+#include "analysis/read_ahead.h"
+
+#include "base/handoff.h"
+#include "base/parallel.h"
+#include "base/progress.h"
+#include "base/thread.h"
+#include "tape/parcel.h"
+#include "tape/summary/tally.h"
+#include <string.h>
+#include <sys/param.h>
+
+/* A thread is ahead by at most 16 MiB of events, or about as much in names. */
+enum { SLOTS = 16, PARCEL_BYTES = 3 << 18, MOST_WORKERS = 4 };
+
+/* A reader holds its segments open, and a thread cannot get far into a long track anyway. */
+enum { MOST_SEGMENTS_SIDE_BY_SIDE = 8 };
+
+typedef struct {
+    tape_parcel parcel;
+    tape_reader *finished; /* if this parcel ends its track */
+} slot;
+
+/* Of every so many tracks, it reads one. */
+typedef struct {
+    const read_ahead *ahead;
+    size_t first_track;
+    pthread_t thread;
+    bool started;
+    handoff queue;
+    slot slots[SLOTS];
+    failure why; /* if it closed the queue before its last track */
+} worker;
+
+struct read_ahead {
+    const placement *placed;
+    bool use_totals;
+    size_t worker_count, next_track;
+    worker workers[MOST_WORKERS];
+    worker *current;
+    slot *open; /* NULL: there is none, because of a failure */
+    tape_dict *dict;
+};
+
+static tape_reader *open_reader(const read_ahead *ahead, size_t number, failure *why) {
+    const placement *placed = ahead->placed;
+    const placed_track *track = &placed->tracks.items[number];
+    tape_reader *reader =
+        tape_reader_open_track(track->tape, track->name.text, number, placed->tracks.count, why);
+    if (reader && (placed->from || placed->to < INT64_MAX))
+        tape_reader_narrow(reader, capped_sum(placed->from, -placed_shift(track)),
+                           capped_sum(placed->to, -placed_shift(track)));
+    else if (reader && ahead->use_totals)
+        tape_reader_use_totals(reader);
+    return reader;
+}
+
+static size_t bytes_in(const tape_parcel *parcel) {
+    return parcel->events.count * sizeof(tape_event) + tape_dict_bytes(parcel->entries);
+}
+
+/* False at the end of the track. */
+static bool fill(tape_parcel *parcel, tape_reader *reader, size_t *sent) {
+    for (tape_reading reading; tape_reader_next(reader, &reading);) {
+        parcel_add(parcel, &reading, sent);
+        if (bytes_in(parcel) >= PARCEL_BYTES)
+            return true;
+    }
+    return false;
+}
+
+static bool read_track(worker *self, size_t number) {
+    tape_reader *reader = open_reader(self->ahead, number, &self->why);
+    for (size_t place, sent = 0; reader && handoff_to_fill(&self->queue, &place);) {
+        slot *next = &self->slots[place];
+        parcel_clear(&next->parcel);
+        bool has_more = fill(&next->parcel, reader, &sent);
+        next->finished = has_more ? NULL : reader;
+        handoff_filled(&self->queue);
+        if (!has_more)
+            return true;
+    }
+    tape_reader_close(reader);
+    return false;
+}
+
+static void *read_tracks(void *context) {
+    worker *self = context;
+    size_t number = self->first_track;
+    while (number < self->ahead->placed->tracks.count && read_track(self, number))
+        number += self->ahead->worker_count;
+    handoff_close(&self->queue);
+    return NULL;
+}
+
+static size_t workers_for(const placement *placed) {
+    size_t most = MIN(placed->tracks.count, MOST_WORKERS);
+    LIST_EACH(track, placed->tracks)
+        most = track->segments > MOST_SEGMENTS_SIDE_BY_SIDE ? 1 : most;
+    return threads_to_use(most);
+}
+
+read_ahead *ahead_open(const placement *placed, bool use_totals) {
+    read_ahead *ahead = allocate(1, sizeof *ahead);
+    *ahead = (read_ahead){placed, .use_totals = use_totals};
+    return ahead;
+}
+
+static void start_workers(read_ahead *ahead) {
+    ahead->worker_count = workers_for(ahead->placed);
+    for (size_t i = 0; i < ahead->worker_count; i++) {
+        worker *each = &ahead->workers[i];
+        *each = (worker){ahead, i, .queue = NEW_HANDOFF(SLOTS)};
+        int error = thread_start(&each->thread, read_tracks, each);
+        each->started = !error;
+        if (error) {
+            fail(&each->why, "cannot start a thread: %s", strerror(error));
+            handoff_close(&each->queue);
+        }
+    }
+}
+
+static void open_slot(read_ahead *ahead) {
+    size_t place;
+    worker *from = ahead->current;
+    ahead->open = handoff_to_empty(&from->queue, &place) ? &from->slots[place] : NULL;
+}
+
+static void give_slot_back(read_ahead *ahead) {
+    tape_reader_close(ahead->open->finished);
+    ahead->open->finished = NULL;
+    handoff_emptied(&ahead->current->queue);
+}
+
+static bool has_failed(const read_ahead *ahead) {
+    return ahead->current && !ahead->open;
+}
+
+const placed_track *ahead_next_track(read_ahead *ahead) {
+    if (has_failed(ahead) || ahead->next_track == ahead->placed->tracks.count)
+        return NULL;
+    if (ahead->current)
+        give_slot_back(ahead);
+    else
+        start_workers(ahead);
+    ahead->current = &ahead->workers[ahead->next_track % ahead->worker_count];
+    open_slot(ahead);
+    return ahead->open ? &ahead->placed->tracks.items[ahead->next_track++] : NULL;
+}
+
+bool ahead_next(read_ahead *ahead, tape_reading *reading) {
+    while (ahead->open) {
+        if (parcel_take(&ahead->open->parcel, &ahead->dict, reading))
+            return true;
+        if (ahead->open->finished)
+            break;
+        give_slot_back(ahead);
+        open_slot(ahead);
+    }
+    return false;
+}
+
+size_t ahead_damage(const read_ahead *ahead, const tape_damage **damage) {
+    return ahead->open ? tape_reader_damage(ahead->open->finished, damage) : 0;
+}
+
+static void stop(worker *self) {
+    handoff_close(&self->queue);
+    pthread_join(self->thread, NULL);
+    for (slot *each = self->slots; each < self->slots + SLOTS; each++) {
+        parcel_free(&each->parcel);
+        tape_reader_close(each->finished);
+    }
+}
+
+bool ahead_close(read_ahead *ahead, failure *why) {
+    for (size_t i = 0; i < ahead->worker_count; i++)
+        if (ahead->workers[i].started)
+            stop(&ahead->workers[i]);
+    progress_clear();
+    bool good = !has_failed(ahead);
+    if (!good)
+        *why = ahead->current->why;
+    tape_dict_free(ahead->dict);
+    free(ahead);
+    return good;
+}
