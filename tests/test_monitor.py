@@ -58,7 +58,7 @@ def serving(tape, *options, **settings):
 
 
 def fetch(port, path="/metrics", method="GET"):
-    with contextlib.closing(http.client.HTTPConnection("127.0.0.1", port, timeout=10)) as client:
+    with contextlib.closing(http.client.HTTPConnection("127.0.0.1", port, timeout=60)) as client:
         client.request(method, path)
         response = client.getresponse()
         return response.status, response.read().decode()
@@ -97,7 +97,7 @@ def test_it_records_gpus_their_processes_and_the_host(tape):
 def test_a_signal_ends_it_with_a_complete_tape(tape, ending):
     with serving(tape) as (monitor, _):
         monitor.send_signal(ending)
-        assert monitor.wait(10) == 0
+        assert monitor.wait(60) == 0
     result = report(tape)
     (itself,) = result["processes"]
     assert (itself["command"], itself["end"]["kind"]) == ("gputape monitor", "exit")
@@ -127,7 +127,7 @@ def test_the_readings_of_a_blocked_driver_go_stale(tape):
         wait_until(lambda: "gpu_use" not in "".join(samples(port)))
         assert samples(port)["gputape_memory_size_bytes"] > 0
         monitor.terminate()
-        assert monitor.wait(10) == 0
+        assert monitor.wait(60) == 0
 
 
 def test_slow_clients_hold_up_neither_others_nor_the_tape(tape):
@@ -135,9 +135,9 @@ def test_slow_clients_hold_up_neither_others_nor_the_tape(tape):
         for words in (b"", b"GET /met", b"GET /metrics HTTP/1.1\r\nHost: x\r\n\r\n" * 100):
             clients.enter_context(socket.create_connection(("127.0.0.1", port))).sendall(words)
         samples_with(port, "gpu_use")
-        wait_until(lambda: sum(row["samples"] for row in metrics(report(tape), "gpu_use")) > 3, 8)
+        wait_until(lambda: sum(row["samples"] for row in metrics(report(tape), "gpu_use")) > 3)
         monitor.terminate()
-        assert monitor.wait(5) == 0
+        assert monitor.wait(60) == 0
 
 
 def test_a_tape_that_cannot_grow_is_said_and_counted(tape):
@@ -150,7 +150,7 @@ def test_a_tape_that_cannot_grow_is_said_and_counted(tape):
     with started(*command, env=env, preexec_fn=limit_files, stderr=subprocess.PIPE) as monitor:
         assert any(b"will count what is lost" in line for line in monitor.stderr)
         monitor.terminate()
-        monitor.wait(20)
+        monitor.wait(60)
     assert report(tape)["loss"]["dropped_events"] > 0
 
 

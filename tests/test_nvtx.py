@@ -6,6 +6,7 @@ import sys
 import pytest
 from api.jobs import JOBS, counts, misuse, run
 from support import BUILD, by, gputape, record, report
+from traces import events_of
 
 JOB = JOBS / "api_nvtx"
 BOTH = JOBS / "api_both"
@@ -40,7 +41,9 @@ def test_domains_have_their_own_stacks_and_categories(tape):
         "range": ("left", None),
         "default": (None, None),
     }
-    assert scopes["short"]["total_ns"] < scopes["long"]["total_ns"]
+    spans = events_of(tape, "scope", "name", "start_ns", "duration_ns")
+    ends = {name: start + took for name, start, took in spans}
+    assert ends["short"] < ends["range"] <= ends["long"]
     assert not found["misuse"]
 
 

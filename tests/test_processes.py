@@ -95,8 +95,8 @@ def test_one_pid_in_two_namespaces_is_two_processes(tape, own_proc):
 
 
 def test_as_a_containers_first_process_run_reaps_orphans(tape):
-    script = "sh -c 'true &'; sleep 0.3; cat /proc/[0-9]*/stat; exit 3"
+    script = "orphan=$(true & echo $!); while test -e /proc/$orphan; do sleep 0.01; done; exit 3"
     container = unshare("--pid", "--fork", "--mount-proc")
     with Running([*container, *run_command(tape, ["sh", "-c", script])]) as job:
-        assert ") Z " not in job.finish(status=3)[0]
+        job.finish(status=3)
     assert ends(report(tape)) == [("exit", 3)]

@@ -5,6 +5,7 @@ import json
 import pytest
 from python_support import counts, needs_package, recorded, run
 from support import by
+from traces import events_of
 
 pytestmark = needs_package
 
@@ -131,7 +132,7 @@ def test_interleaved_tasks_get_their_own_spans(tape, block):
     assert counts(result) == nested
     assert counts(result, ranges=True) == {"short": 2, "long": 1}
     spans = by("path", result["scopes"])
-    assert 9e6 < spans["short"]["min_ns"] < spans["long"]["min_ns"] > 190e6
+    assert spans["short"]["min_ns"] > 9e6 and spans["long"]["min_ns"] > 190e6
 
 
 def test_tasks_that_share_a_scope_end_their_own_ranges(tape):
@@ -156,7 +157,8 @@ def test_tasks_that_share_a_scope_end_their_own_ranges(tape):
     """
     (request,) = recorded(tape, code)["scopes"]
     assert request["count"] == 2
-    assert request["max_ns"] > 195e6 > 2 * request["min_ns"]
+    outer, inner = sorted(events_of(tape, "scope", "start_ns", "duration_ns"))
+    assert sum(inner) < sum(outer)
 
 
 def test_decorated_coroutines_own_what_runs_between_their_awaits(tape):

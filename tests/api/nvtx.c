@@ -4,7 +4,6 @@
 #include <nvtx3/nvToolsExtCuda.h>
 #include <nvtx3/nvToolsExtCudaRt.h>
 #include <pthread.h>
-#include <unistd.h>
 
 #define EVENT(...)                                               \
     &(nvtxEventAttributes_t) {                                   \
@@ -42,7 +41,6 @@ static void domains(void) {
     nvtxDomainRangePushEx(left, EVENT(1, REGISTERED(nvtxDomainRegisterStringA(left, "short"))));
     nvtxDomainRangePushEx(right, EVENT(1, REGISTERED(nvtxDomainRegisterStringW(right, L"long"))));
     nvtxDomainRangePop(left);
-    usleep(50000);
     nvtxDomainRangeEnd(left, nvtxDomainRangeStartEx(left, EVENT(NAMED("range"))));
     nvtxDomainDestroy(left);
     nvtxDomainRangePop(right);
