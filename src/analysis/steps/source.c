@@ -3,7 +3,7 @@
 #include "analysis/steps/rhythm.h"
 #include <ctype.h>
 
-enum { FEWEST_REPEATS = 5 };
+enum { FEWEST_REPEATS = 5, LEAST_PART_OF_WORK = 4 };
 
 typedef struct {
     tape_ref path; /* general; 0: there is none */
@@ -166,14 +166,43 @@ static bool keeps_rhythm(const scope_total *scope, const rhythm *launches) {
            (ns < launches->ns * 20 || scope->spans.count >= 50);
 }
 
+static bool lies_in(const tape_dict *dict, tape_ref path, tape_ref scope) {
+    while (path && path != scope)
+        path = (tape_ref)tape_get_path(dict, path)->parent;
+    return path;
+}
+
+/* A compiler's scopes, for one, are named after the step that they compile before the loop. */
+static bool accompanies_work(step_plan *plan, const tape_report *report, const scope_total *scope,
+                             const tally *work) {
+    int64_t beside = 0;
+    LIST_EACH(each, tape_summary_finish(report->summary)->rows.all) {
+        const summary_row *row = *each;
+        const tally *own = &row->spans;
+        if (row->key.table != ROW_WORK || !own->count ||
+            row->key.process != report->processes.items[plan->process].ref)
+            continue;
+        int64_t shared =
+            smaller(own->last, scope->spans.last) - larger(own->first, scope->spans.first);
+        if (lies_in(report->dict, general_path(&plan->names, row->key.path), scope->path))
+            beside = capped_sum(beside, own->total);
+        else if (shared > 0)
+            beside = capped_sum(beside, prorated(own->total, shared, own->last - own->first));
+    }
+    return beside >= work->total / LEAST_PART_OF_WORK;
+}
+
 static step_source choose_source(step_plan *plan, const detail_pass *pass,
                                  const process_totals *all) {
     const tape_report *report = pass->report;
     if (choose_process(plan, report, all, marks_score))
         return STEPS_FROM_MARKS;
     if (choose_process(plan, report, all, named_scope_score)) {
-        plan->scope = named_scope(pass->dict, &all[plan->process]).path;
-        return STEPS_FROM_SCOPE;
+        scope_total named = named_scope(pass->dict, &all[plan->process]);
+        if (accompanies_work(plan, report, &named, &all[plan->process].work)) {
+            plan->scope = named.path;
+            return STEPS_FROM_SCOPE;
+        }
     }
     if (!choose_process(plan, report, all, work_score) &&
         !choose_process(plan, report, all, top_level_score))
