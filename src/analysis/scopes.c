@@ -106,14 +106,26 @@ static void hand_up(tree *self, uint32_t number) {
     outer->estimated_gpu_ns = capped_sum(outer->estimated_gpu_ns, scope->estimated_gpu_ns);
 }
 
+/* Scales GPU time so that all of it weighs as much as the longest scope. Otherwise a long
+ * compilation would push the scopes that hold the GPU's work off the page. */
+static double gpu_emphasis(const tree *self) {
+    int64_t longest = 0, gpu_ns = self->builder->report->outside_scopes.total_ns;
+    LIST_EACH(scope, self->builder->report->scopes) {
+        longest = larger(longest, scope->total_ns);
+        gpu_ns = capped_sum(gpu_ns, larger(scope->gpu_ns, scope->estimated_gpu_ns));
+    }
+    return gpu_ns > 0 ? fmax((double)longest / (double)gpu_ns, 1) : 1;
+}
+
 static void sum_up(tree *self) {
+    double emphasis = gpu_emphasis(self);
     for (uint32_t number = (uint32_t)self->nodes.count; number; number--) {
         node *here = node_at(self, number);
         report_scope *scope = scope_at(self, number);
         scope->overlapping &= !here->parent;
         scope->self_ns = larger(scope->total_ns - here->children_ns, 0);
-        here->weight = larger(
-            here->weight, larger(scope->total_ns, larger(scope->gpu_ns, scope->estimated_gpu_ns)));
+        double gpu_weight = emphasis * (double)larger(scope->gpu_ns, scope->estimated_gpu_ns);
+        here->weight = larger(here->weight, larger(scope->total_ns, capped_round(gpu_weight)));
         if (here->parent)
             hand_up(self, number);
         bool known = here->traced_gpu && (scope->gpu_count || !here->missed_gpu);
