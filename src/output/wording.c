@@ -42,11 +42,13 @@ phrase process_phrase(const report_process *process) {
 }
 
 phrase device_phrase(const report_device *device) {
-    const char *name = device->label ? device->label : device->model;
+    phrase name = fitted(device->model ? device->model : "", LABEL_COLUMNS);
+    if (device->label)
+        add_words(&name, *name.text ? " \"%s\"" : "%s", fitted(device->label, LABEL_COLUMNS / 2).text);
     if (!device->uuid)
-        return words("%s", name ? fitted(name, LABEL_COLUMNS).text : "an unknown GPU");
+        return *name.text ? name : words("an unknown GPU");
     phrase uuid = fitted(device->uuid, LABEL_COLUMNS);
-    return name ? words("%s (%s)", fitted(name, LABEL_COLUMNS).text, uuid.text) : uuid;
+    return *name.text ? words("%s (%s)", name.text, uuid.text) : uuid;
 }
 
 static phrase numbered(const char *noun, int64_t number, const char *name) {

@@ -55,6 +55,10 @@ static bool is_changed_overall(const tape_diff *diff, const diff_row *row) {
            (row->verdict == CHANGE_SLOWER || row->verdict == CHANGE_FASTER);
 }
 
+static bool is_slower_overall(const tape_diff *diff, const diff_row *row) {
+    return is_changed_overall(diff, row) && row->verdict == CHANGE_SLOWER;
+}
+
 static phrase changes_phrase(const tape_diff *diff, row_filter *wanted) {
     phrase result = {""};
     int64_t count = 0;
@@ -90,6 +94,8 @@ phrase diff_verdict_sentence(const tape_diff *diff) {
                                         : words(" (the limit is %g%%)", diff->limit * 100).text,
                      changes_phrase(diff, is_regressed).text);
     case DIFF_NO_REGRESSION:
+        if (*changes.text && !*changes_phrase(diff, is_slower_overall).text)
+            return words("Faster: %s. No regression of %g%% or more.", changes.text, percent);
         return words("No regression of %g%% or more.%s", percent, also.text);
     case DIFF_UNCLEAR:
         return words("No regression found, but there is too little data to rule out one of %g%%%s. "
