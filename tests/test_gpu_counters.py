@@ -1,6 +1,7 @@
 """Hardware counters and exact measures on a real GPU, which each test has alone."""
 
 import subprocess
+import sys
 
 import pytest
 from gpu.recording import assert_complete, program, recorded
@@ -23,6 +24,13 @@ def test_planted_limits_are_found(tape, period):
     assert {name: row["verdict"] for name, row in kernels.items()} == VERDICTS | {"tiny": None}
     for name, verdict in VERDICTS.items():  # a clock that is off would mix the neighbours in
         assert kernels[name]["samples_by_verdict"][verdict] >= 0.95 * kernels[name]["samples"]
+
+
+def test_tensor_cores_bound_a_large_matrix_product(tape):
+    make = "import torch; x = torch.randn(8192, 8192, device='cuda').bfloat16()"
+    job = [sys.executable, "-c", f"{make}; [(x @ x).max().item() for _ in range(1200)]"]
+    product = recorded(tape, job, "--counters-period=200us")["bounds"]["kernels"][0]
+    assert product["verdict"] == "compute_bound" and product["percent"]["tensor_active"] > 60
 
 
 def test_the_sampler_has_no_context(tape):

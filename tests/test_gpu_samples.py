@@ -1,18 +1,21 @@
 """PC sampling on a real GPU. It samples one context at a time, so each test has the GPU alone."""
 
 import csv
+import json
 import shutil
+import signal
 import subprocess
 import sys
 
 import pytest
-from gpu.recording import assert_complete, kernel_counts, program, recorded, script
+from gpu.recording import assert_complete, kernel_counts, program, recorded, run, script
 from python_support import needs_package
 from python_support import recorded as recorded_python
 from sampled import PLANTED, blamed, hottest, kernel_json, planted_line
-from support import ROOT
+from support import ROOT, by
 
 pytestmark = [pytest.mark.gpu, pytest.mark.usefixtures("whole_gpu")]
+ON = "--pc-sampling"
 LAUNCHES = 50
 CAUSES = {
     "uncoalesced": {"long_scoreboard", "lg_throttle"},
@@ -25,7 +28,7 @@ STALL_METRIC = "smsp__pcsamp_warps_issue_stalled_"
 
 
 def sampled(tape, name, *options):
-    result = recorded(tape, program("stalls", name, LAUNCHES), "--pc-sampling", *options)
+    result = recorded(tape, program("stalls", name, LAUNCHES), ON, *options)
     assert kernel_counts(result) == {name: LAUNCHES}
     assert_complete(result)
     detail = kernel_json(tape, name)
@@ -85,15 +88,45 @@ def test_other_settings_find_the_same(tape, options):
 
 
 def test_sampling_outlives_an_overflow(tape):
-    job = program("stalls", "many_registers", 300)
+    job = program("stalls", "many_registers", 600)
     result = recorded(tape, job, "--pc-period=2^15", "--pc-buffer=2M")
     assert "buffers of PC samples" in [loss["what"] for loss in result["loss"]["dropped"]]
     assert result["pc_samples"]["total"] > 1_000_000
 
 
+def test_a_stuck_kernel_is_sampled_while_it_hangs(tape):
+    options = (ON, "--hang-timeout=2s", "--kill-on-hang")
+    job = program("trouble", "hang", 1)
+    result = recorded(tape, job, *options, status=128 + signal.SIGKILL)
+    assert result["pc_samples"]["kernels"][0]["mangled"] == "stuck_kernel"
+
+
+def test_tracing_resumes_for_each_capture_range(tape):
+    result = recorded(tape, program("phases", "ranged"), ON, "--capture-range")
+    assert kernel_counts(result) == {"inside": 14}
+
+
+@pytest.mark.parametrize("option", ["--mode=full", "--budget=20%", "--capture-range"])
+def test_sampling_under_threads_and_graphs_does_no_harm(tape, option):
+    assert_complete(recorded(tape, program("churn", "churn", 1500), ON, option))
+
+
+def test_torch_profiler_works_beside_it(tape, tmp_path):
+    done, result = run(tape, script("torch_beside_peer.py", "torch.profiler", tmp_path), ON)
+    assert json.loads(done.stdout) == [30, 40]
+    assert by("name", result["scopes"])["after"]["gpu_ns"] > 0
+
+
+def test_compiled_kernels_in_a_graph_have_their_lines(tape):
+    done, result = run(tape, script("compiled_graphs.py"), ON, timeout=180)
+    assert done.stdout == "0.0\n"
+    assert_complete(result)
+    assert any("triton_" in line["mangled"] for line in result["pc_samples"]["lines"])
+
+
 def test_a_triton_kernel_maps_to_its_python_line(tape):
     source = ROOT / "tests/gpu/triton_stalls.py"
-    recorded(tape, script(source.name), "--pc-sampling", timeout=120)
+    recorded(tape, script(source.name), ON, timeout=120)
     file, line = hottest(kernel_json(tape, "gather")["disassembly"][0])
     assert (file["path"], blamed(line)) == (str(source), planted_line(source, "gather"))
     assert "tl.load" in line["text"]
@@ -102,7 +135,7 @@ def test_a_triton_kernel_maps_to_its_python_line(tape):
 @pytest.mark.parametrize("mode", ["full", "budget"])
 def test_pytorch_is_sampled_and_only_its_used_binaries_are_kept(tape, mode):
     job = [sys.executable, ROOT / "examples/train.py", "--steps", 300]
-    result = recorded(tape, job, "--pc-sampling", "--mode", mode, timeout=180)
+    result = recorded(tape, job, ON, "--mode", mode, timeout=180)
     assert result["loss"]["dropped"] == []
     assert_complete(result)
     for kernel in result["pc_samples"]["kernels"][:5]:

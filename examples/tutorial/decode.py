@@ -1,7 +1,7 @@
 """Greedy decoding with a static cache, on a Llama of 0.2 billion random weights.
 
 gputape run -o eager -- python decode.py
-gputape run -o graph --graph-scopes on -- python decode.py --graph --scopes
+gputape run -o graph -- python decode.py --graph --scopes
 """
 
 import argparse

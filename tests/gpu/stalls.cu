@@ -65,9 +65,10 @@ template <void (*kernel)(float *, int), int blocks, int threads> static void run
     float *data;
     CHECK(cudaMalloc(&data, WORDS * sizeof *data));
     CHECK(cudaMemset(data, 0, WORDS * sizeof *data));
-    for (int i = 0; i < launches; i++)
+    for (int i = 0; i < launches; i++) {
         kernel<<<blocks, threads>>>(data, 200);
-    CHECK(cudaDeviceSynchronize());
+        CHECK(cudaDeviceSynchronize());
+    }
 }
 
 int main(int argc, char **argv) {

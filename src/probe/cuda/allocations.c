@@ -1,9 +1,8 @@
 /* Memory is written as taken when the call returns, and as given back before the call begins. So
  * the records' times order them rightly even when another thread gets the same address at once.
  *
- * Assumed of the driver, and not yet seen on a GPU: the runtime's cudaMalloc and the like give
- * these callbacks, a refusal is CUDA_ERROR_OUT_OF_MEMORY, and a handle of cuMemCreate is not given
- * out again while its memory is still mapped. */
+ * The driver is assumed not to give a handle of cuMemCreate out again while its memory is still
+ * mapped. */
 #include "probe/cuda/allocations.h"
 
 #include "base/memory.h"

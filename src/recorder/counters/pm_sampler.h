@@ -1,16 +1,16 @@
 /* CUPTI's PM sampling of one GPU. Any of this may block or crash.
  *
- * Measured on an H100: it works from another process beside kernel tracing, takes 0.5 s to set up,
- * and gives HARDWARE_BUSY beside PC sampling.
+ * What CUPTI 13.0 does on an H100:
+ *   - It works from another process, beside kernel tracing, with cuInit and no context.
+ *   - It takes 0.5 s to set up, and gives HARDWARE_BUSY beside PC sampling.
+ *   - A sample's times are on the clock of cuptiGetTimestamp.
  *
- * Assumed, and not yet seen on a GPU:
- *   1. It needs cuInit and no context, so it takes no GPU memory and suits exclusive-process mode.
- *   2. A sample's times are on the clock of cuptiGetTimestamp, and do not drift from it.
- *   3. The first sample has no valid start.
- *   4. When the buffer overflows, decoding goes on with the latest samples.
- *   5. A sample takes at most RECORD_BYTES of that buffer, which is host memory.
- *   6. GA100, which has no timer for this, counts about a cycle a nanosecond.
- *   7. The driver frees the counters of a process that is killed. */
+ * Assumed, and not seen on a GPU:
+ *   - The first sample has no valid start.
+ *   - When the buffer overflows, decoding goes on with the latest samples.
+ *   - A sample takes at most RECORD_BYTES of that buffer, which is host memory.
+ *   - GA100, which has no timer for this, counts about a cycle a nanosecond.
+ *   - The driver frees the counters of a process that is killed. */
 #pragma once
 #include "base/memory.h"
 #include "base/perf_metrics.h"
