@@ -52,7 +52,7 @@ gputape_stage(tape gputape_rings deps::zstd m)
 gputape_stage(import gputape_tape deps::yajl_s deps::z)
 gputape_stage(recorder gputape_rings gputape_tape deps::nvidia deps::amdsmi Threads::Threads)
 gputape_stage(analysis gputape_tape deps::nvidia deps::iberty deps::comgr)
-gputape_stage(output gputape_analysis deps::jansson deps::z deps::protobuf-nanopb)
+gputape_stage(output gputape_analysis deps::jansson deps::z)
 
 file(GLOB viewer_files CONFIGURE_DEPENDS viewer/*.js viewer/*.css viewer/*.html)
 add_custom_command(OUTPUT viewer_assets.c DEPENDS ${viewer_files} cmake/Embed.cmake VERBATIM

@@ -19,7 +19,6 @@ gputape_dependency(iberty libiberty/demangle.h libiberty-dev)
 gputape_dependency(xxhash xxhash.h libxxhash-dev)
 gputape_dependency(yajl_s yajl/yajl_parse.h libyajl-dev)
 gputape_dependency(z zlib.h zlib1g-dev)
-gputape_dependency(protobuf-nanopb pb_encode.h libnanopb-dev)
 include_directories(SYSTEM ${xxhash_INCLUDE_DIR})
 # Only its header: `gputape monitor --listen` opens the library at run time.
 find_path(microhttpd_INCLUDE_DIR microhttpd.h)

@@ -4,6 +4,7 @@ import csv
 import gzip
 import io
 import re
+import zlib
 
 from support import ROOT, gputape
 
@@ -136,6 +137,19 @@ def test_more_names_than_are_kept_prepared(tape):
 def test_a_name_that_ends_in_gz_is_compressed(training, tmp_path):
     packed = export(training, tmp_path / "t.csv.gz").read_bytes()
     assert gzip.decompress(packed) == export(training, tmp_path / "t.csv").read_bytes()
+
+
+def test_a_large_gz_is_one_member_as_browsers_need(tmp_path):
+    tape = tmp_path / "t.tape"
+    with Track(tape) as track:
+        job = Job(track)
+        for start in range(1000):
+            job.scope([f"name {start % 7} " * 2000], start, start + 1)
+    plain = export(tape, tmp_path / "t.csv").read_bytes()
+    member = zlib.decompressobj(wbits=31)
+    assert len(plain) > 12 << 20
+    assert member.decompress(export(tape, tmp_path / "t.csv.gz").read_bytes()) == plain
+    assert member.eof and not member.unused_data
 
 
 def test_uprofile_lines(training):

@@ -1,12 +1,14 @@
 /* Fast output to a destination, through gzip if its name ends in .gz. */
 #pragma once
 #include "output/destination.h"
-#include "tape/codec/bytes.h"
+#include "output/export/gzip.h"
 
 typedef struct {
     byte_list bytes; /* writers append here, and call sink_drain now and then */
     destination out;
-    struct z_stream_s *gzip;
+    bool packs;
+    gzip_stream gzip;
+    byte_list packed;
     int error; /* the errno of the first write that failed */
 } export_sink;
 
@@ -23,5 +25,5 @@ bool sink_flush(export_sink *sink); /* false once a write has failed */
 bool sink_close(export_sink *sink, bool complete, failure *why);
 
 static inline bool sink_drain(export_sink *sink) {
-    return sink->bytes.count < 128 * 1024 || sink_flush(sink);
+    return sink->bytes.count < (sink->packs ? GZIP_GOOD_SIZE : 128 * 1024) || sink_flush(sink);
 }

@@ -3,23 +3,29 @@
 #include "base/text.h"
 #include "output/json/values.h"
 
-enum { MAX_DIGITS = 20 };
-
 #define TEN(first)                                                                        \
     first "0" first "1" first "2" first "3" first "4" first "5" first "6" first "7" first \
           "8" first "9"
 static const char PAIRS[] =
     TEN("0") TEN("1") TEN("2") TEN("3") TEN("4") TEN("5") TEN("6") TEN("7") TEN("8") TEN("9");
 
+static size_t digits_in(uint64_t number) {
+    size_t digits = 1;
+    for (; number >= 10000; number /= 10000)
+        digits += 4;
+    return digits + (number >= 10) + (number >= 100) + (number >= 1000);
+}
+
+/* In place: a copy of digits that were only just stored stalls the processor. */
 void put_unsigned(byte_list *out, uint64_t number) {
-    char digits[2 * MAX_DIGITS], *first = digits + MAX_DIGITS;
+    size_t digits = digits_in(number);
+    uint8_t *first = bytes_extend(out, digits) + digits;
     for (; number >= 100; number /= 100)
         memcpy(first -= 2, PAIRS + 2 * (number % 100), 2);
-    memcpy(first -= 2, PAIRS + 2 * number, 2);
-    first += number < 10;
-    /* A copy of a fixed size is the fastest. */
-    memcpy(bytes_extend(out, MAX_DIGITS), first, MAX_DIGITS);
-    out->count -= (size_t)(first - digits);
+    if (number >= 10)
+        memcpy(first - 2, PAIRS + 2 * number, 2);
+    else
+        first[-1] = (uint8_t)('0' + number);
 }
 
 static uint64_t put_sign(byte_list *out, int64_t number) {

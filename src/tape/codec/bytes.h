@@ -22,9 +22,12 @@ static inline void bytes_append(byte_list *list, const void *bytes, size_t size)
 }
 
 static inline void bytes_append_varint(byte_list *list, uint64_t number) {
+    LIST_RESERVE(*list, list->count + 10);
+    uint8_t *out = list->items + list->count;
     for (; number >= 0x80; number >>= 7)
-        *LIST_PUSH(*list) = (uint8_t)(number | 0x80);
-    *LIST_PUSH(*list) = (uint8_t)number;
+        *out++ = (uint8_t)(number | 0x80);
+    *out++ = (uint8_t)number;
+    list->count = (size_t)(out - list->items);
 }
 
 /* Reading past the end sets `overrun` and yields zeros, so one check after many reads will do. */
