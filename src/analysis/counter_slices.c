@@ -88,15 +88,6 @@ static size_t first_ending_after(device_slices *device, int64_t time) {
     return device->cursor = low;
 }
 
-/* A parent's ref is below its child's. */
-static tape_ref common_scope(const tape_dict *dict, tape_ref one, tape_ref other) {
-    while (one != other) {
-        tape_ref *deeper = one > other ? &one : &other;
-        *deeper = (tape_ref)tape_get_path(dict, *deeper)->parent;
-    }
-    return one;
-}
-
 static uint64_t bits_before(const counter_slice *slice, int64_t time) {
     double share = (double)(time - slice->start) / (double)(slice->end - slice->start);
     int bits = (int)(64 * share + 0.5);
@@ -115,7 +106,8 @@ double slices_add_work(counter_slices *all, const tape_event *work, tape_ref nam
             continue;
         bool first = slice->work_ns == 0;
         slice->name = first || slice->name == name ? name : 0;
-        slice->path = first ? site->path : common_scope(all->pass->dict, slice->path, site->path);
+        slice->path =
+            first ? site->path : tape_common_path(all->pass->dict, slice->path, site->path);
         slice->busy |= bits_before(slice, to) & ~bits_before(slice, from);
         slice->work_ns += (double)(to - from);
         sampled += (double)(to - from);

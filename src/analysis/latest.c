@@ -9,7 +9,7 @@
 
 static uint64_t subject_of(const latest_reading *reading) {
     int64_t parts[] = {reading->metric, reading->pid, reading->index,
-                       (int64_t)hash_bytes(reading->device, strlen(reading->device))};
+                       (int64_t)hash_text(reading->device)};
     return hash_bytes(parts, sizeof parts);
 }
 

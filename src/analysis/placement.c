@@ -24,7 +24,7 @@ static const char *other_tape_with(survey *self, uint64_t one, uint64_t other) {
 
 /* Tracks of one boot share a clock, which is more exact than two readings of the wall's. */
 static size_t clock_for(survey *self, const char *host, int64_t to_wall) {
-    uint64_t key = hash_bytes(host, strlen(host)) + (uint64_t)(to_wall / SECOND);
+    uint64_t key = hash_text(host) + (uint64_t)(to_wall / SECOND);
     for (uint64_t near = key - 1; near != key + 2; near++) {
         size_t known = map_get(&self->clock_by_host_and_phase, near);
         if (known &&

@@ -67,7 +67,7 @@ static tape_ref title_for(import_intake *intake, const traced_process *process) 
     else
         snprintf(title.text, sizeof title, "%.200s",
                  process->command ? process->command : basename(intake->path));
-    uint64_t key = hash_bytes(title.text, strlen(title.text));
+    uint64_t key = hash_text(title.text);
     uint64_t uses = map_get(&intake->uses_by_title, key) + 1;
     map_put(&intake->uses_by_title, key, uses);
     if (uses > 1)

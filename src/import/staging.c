@@ -1,8 +1,8 @@
 #include "import/staging.h"
 
+#include "base/files.h"
 #include "base/paths.h"
 #include "tape/folder.h"
-#include "tape/track/files.h"
 #include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>

@@ -96,8 +96,7 @@ void kernel_detail_write_text(tape_report *report, const kernel_detail *detail, 
 }
 
 void kernel_detail_write_json(tape_report *report, const kernel_detail *detail, FILE *out) {
-    json_page page = {report, .out = out};
-    fputc('{', out);
+    json_page page = json_begin_page(report, out);
     json_write(&page, "kernel", json_kernel(report, detail->kernel));
     json_write(&page, "bound", json_kernel_bound(report, detail->kernel));
     json_write(&page, "measures", json_measures(report, detail));
@@ -108,5 +107,5 @@ void kernel_detail_write_json(tape_report *report, const kernel_detail *detail, 
     LIST_EACH(code, detail->listings)
         json_write_row(&page, json_listing(report, code, 0));
     json_end_rows(&page);
-    fputs("\n}\n", out);
+    json_end_page(&page);
 }

@@ -63,9 +63,9 @@ phrase fitted(const char *text, int columns) {
     if (all > columns) {
         int kept = columns - (int)strlen("... #1234abcd") - 1;
         const char *head_end = fitting_end(printable, kept / 2);
-        result = words("%.*s...%s #%08" PRIx32, (int)(head_end - printable), printable,
-                       fitting_end(printable, all - (kept - kept / 2)),
-                       (uint32_t)hash_bytes(printable, strlen(printable)));
+        result =
+            words("%.*s...%s #%08" PRIx32, (int)(head_end - printable), printable,
+                  fitting_end(printable, all - (kept - kept / 2)), (uint32_t)hash_text(printable));
     }
     free(printable);
     return result;

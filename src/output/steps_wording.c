@@ -15,19 +15,12 @@ const char *step_part_name(step_part_kind kind) {
     return names[kind];
 }
 
-static phrase path_phrase(const tape_report *report, tape_ref path) {
-    char *text = path_text(report, path);
-    phrase result = fitted(text, NAME_COLUMNS);
-    free(text);
-    return result;
-}
-
 phrase step_source_phrase(const tape_report *report) {
     const report_steps *steps = &report->steps;
     if (steps->source == STEPS_FROM_MARKS)
         return words("from the job's step marks");
     if (steps->source == STEPS_FROM_SCOPE)
-        return words("from scope %s", path_phrase(report, steps->scope).text);
+        return words("from scope %s", path_phrase(report, steps->scope, NAME_COLUMNS).text);
     return words("from the repetition of %s",
                  steps->source == STEPS_FROM_GRAPH ? "a graph launch" : "the kernels");
 }
@@ -61,7 +54,7 @@ static phrase part_phrase(const tape_report *report, const step_part *part) {
     case PART_WAIT:
         return words("waiting in %s", fitted(part->call, NAME_COLUMNS).text);
     default:
-        return words("host time in scope %s", path_phrase(report, part->path).text);
+        return words("host time in scope %s", path_phrase(report, part->path, NAME_COLUMNS).text);
     }
 }
 

@@ -38,12 +38,10 @@ static void add_kernels(text_frame *frame, tape_report *report) {
 }
 
 static phrase scope_name(const tape_report *report, tape_ref path) {
-    char *text = path_text(report, path);
     const char *domain = domain_of(report, path);
-    phrase name = fitted(text, 4 * PAGE_COLUMNS);
+    phrase name = path_phrase(report, path, 4 * PAGE_COLUMNS);
     if (domain && *domain)
         add_words(&name, " [%s]", fitted(domain, PAGE_COLUMNS).text);
-    free(text);
     return name;
 }
 

@@ -27,6 +27,13 @@ char *path_text(const tape_report *report, int64_t path) {
     return text;
 }
 
+phrase path_phrase(const tape_report *report, int64_t path, int columns) {
+    char *text = path_text(report, path);
+    phrase result = fitted(text, columns);
+    free(text);
+    return result;
+}
+
 phrase process_phrase(const report_process *process) {
     if (!process)
         return words("an unknown process");
@@ -72,9 +79,9 @@ phrase stream_phrase(const tape_report *report, const report_item *item) {
 }
 
 phrase scope_phrase(const tape_report *report, int64_t path) {
-    char *text = path_text(report, path);
-    phrase result = path ? words(" in scope %s", fitted(text, NAME_COLUMNS).text) : (phrase){""};
-    free(text);
+    phrase result = {""};
+    if (path)
+        result = words(" in scope %s", path_phrase(report, path, NAME_COLUMNS).text);
     if (stage_state_of(report->dict, path))
         add_words(&result, " of stage \"%s\"", fitted(domain_of(report, path), LABEL_COLUMNS).text);
     return result;
@@ -94,11 +101,8 @@ phrase deep_scope_phrase(const tape_report *report, int64_t path) {
         return scope_phrase(report, path);
     while (outer && path_length(report, outer) + strlen("/.../") + last > room)
         outer = tape_get_path(report->dict, outer)->parent;
-    char *text = path_text(report, outer);
-    phrase result = words(" in scope %s%s.../%s", fitted(text, NAME_COLUMNS).text, outer ? "/" : "",
-                          fitted(last_name_of(report, path), DEEP_PATH_COLUMNS).text);
-    free(text);
-    return result;
+    return words(" in scope %s%s.../%s", path_phrase(report, outer, NAME_COLUMNS).text,
+                 outer ? "/" : "", fitted(last_name_of(report, path), DEEP_PATH_COLUMNS).text);
 }
 
 phrase work_phrase(const tape_report *report, const report_item *item) {

@@ -4,8 +4,9 @@
 #include "output/identifiers.h"
 #include "output/layout.h"
 
-char *path_text(const tape_report *report,
-                int64_t path); /* "outer/inner", for the caller to free */
+/* "outer/inner": whole, for the caller to free, or fitted. */
+char *path_text(const tape_report *report, int64_t path);
+phrase path_phrase(const tape_report *report, int64_t path, int columns);
 const char *last_name_of(const tape_report *report, int64_t path);
 const char *domain_of(const tape_report *report, int64_t path);
 

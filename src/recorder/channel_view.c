@@ -1,6 +1,7 @@
 #include "recorder/channel_view.h"
 
-#include "tape/track/files.h"
+#include "base/files.h"
+#include "base/numbers.h"
 #include <fcntl.h>
 #include <inttypes.h>
 #include <stdio.h>
@@ -81,9 +82,7 @@ typedef struct {
 
 static int by_ring_then_age(const void *left, const void *right) {
     const sort_key *a = left, *b = right;
-    if (a->ring != b->ring)
-        return a->ring < b->ring ? -1 : 1;
-    return (a->serial > b->serial) - (a->serial < b->serial);
+    return a->ring != b->ring ? COMPARE(a->ring, b->ring) : COMPARE(a->serial, b->serial);
 }
 
 void view_list_unread(channel_view *view, unread_chunks *unread) {
@@ -102,8 +101,7 @@ void view_list_unread(channel_view *view, unread_chunks *unread) {
         if (progress->consumed < atomic_load(&candidate->used) || !atomic_load(&candidate->closed))
             *LIST_PUSH(keys) = (sort_key){serial, candidate->ring, index};
     }
-    if (keys.count)
-        qsort(keys.items, keys.count, sizeof *keys.items, by_ring_then_age);
+    LIST_SORT(keys, by_ring_then_age);
     unread->chunks.count = unread->rings.count = 0;
     LIST_RESERVE(unread->chunks, keys.count);
     LIST_EACH(key, keys) {

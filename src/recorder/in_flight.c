@@ -1,5 +1,6 @@
 #include "recorder/ledger.h"
 
+#include "base/numbers.h"
 #include <sys/param.h>
 
 enum { MAX_PENDING = 1 << 18, MAX_STREAMS = 512 };
@@ -111,16 +112,15 @@ static bool leaves_ledger(recorder *rec, process_state *job, pending_launch *lau
 
 static int by_last_use(const void *left, const void *right) {
     const stream_state *a = left, *b = right;
-    int64_t used_a = MAX(a->recent[0].start, a->finished_through);
-    int64_t used_b = MAX(b->recent[0].start, b->finished_through);
-    return (used_a < used_b) - (used_a > used_b);
+    return COMPARE(larger(b->recent[0].start, b->finished_through),
+                   larger(a->recent[0].start, a->finished_through));
 }
 
 /* Some jobs make a stream for each request. */
 static void forget_old_streams(ledger *gpu) {
     if (gpu->streams.count <= 2 * MAX_STREAMS)
         return;
-    qsort(gpu->streams.items, gpu->streams.count, sizeof(stream_state), by_last_use);
+    LIST_SORT(gpu->streams, by_last_use);
     gpu->streams.count = MAX_STREAMS;
     map_free(&gpu->by_stream);
     for (size_t i = 0; i < gpu->streams.count; i++)

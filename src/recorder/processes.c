@@ -1,10 +1,10 @@
 #include "recorder/processes.h"
 
+#include "base/files.h"
 #include "recorder/allocations.h"
 #include "recorder/collectives.h"
 #include "recorder/ledger.h"
 #include "rings/identity.h"
-#include "tape/track/files.h"
 #include <fcntl.h>
 #include <string.h>
 #include <sys/param.h>

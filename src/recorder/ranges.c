@@ -1,5 +1,6 @@
 #include "recorder/annotations.h"
 
+#include "base/numbers.h"
 #include "recorder/rules.h"
 #include "recorder/scopes.h"
 
@@ -8,9 +9,7 @@ enum { MAX_OPEN_RANGES = 1 << 16 };
 /* While they are sorted, edges hold their order of arrival, which settles equal times. */
 static int by_time(const void *left, const void *right) {
     const range_edge *a = left, *b = right;
-    if (a->time != b->time)
-        return a->time < b->time ? -1 : 1;
-    return (a->arrival > b->arrival) - (a->arrival < b->arrival);
+    return a->time != b->time ? COMPARE(a->time, b->time) : COMPARE(a->arrival, b->arrival);
 }
 
 void range_open(process_state *job, range_edge begun) {
@@ -48,7 +47,7 @@ void ranges_match(recorder *rec, process_state *job) {
         sorted &= !edge->arrival || edge[-1].time <= edge->time;
     }
     if (!sorted)
-        qsort(job->range_edges.items, job->range_edges.count, sizeof(range_edge), by_time);
+        LIST_SORT(job->range_edges, by_time);
     LIST_EACH(edge, job->range_edges) {
         if (edge->site)
             range_open(job, *edge);

@@ -1,11 +1,12 @@
 #include "recorder/session_folder.h"
 
+#include "base/files.h"
 #include "base/kernel_file.h"
 #include "tape/folder.h"
-#include "tape/track/files.h"
 #include <errno.h>
 #include <fcntl.h>
 #include <glob.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/file.h>
 #include <sys/stat.h>

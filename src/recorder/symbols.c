@@ -1,6 +1,7 @@
 #include "recorder/symbols.h"
 
 #include "base/memory.h"
+#include "base/numbers.h"
 #include <dlfcn.h>
 #include <dwarf.h>
 #include <elfutils/libdwfl.h>
@@ -61,7 +62,7 @@ static int find_no_debug_file(Dwfl_Module *module, void **data, const char *name
 
 static int by_start(const void *left, const void *right) {
     const function_symbol *one = left, *other = right;
-    return one->start != other->start ? (one->start > other->start) - (one->start < other->start)
+    return one->start != other->start ? COMPARE(one->start, other->start)
                                       : strcmp(one->name, other->name);
 }
 

@@ -54,7 +54,7 @@ static void name_open_mpi_job(launch_identity *launch) {
     name_mpi_job(launch);
     const char *key = text_in("OMPI_MCA_orte_precondition_transports");
     char digest[8];
-    if (key && snprintf(digest, sizeof digest, "%04x", (uint16_t)hash_bytes(key, strlen(key))))
+    if (key && snprintf(digest, sizeof digest, "%04x", (uint16_t)hash_text(key)))
         add_part(launch, "", digest);
 }
 

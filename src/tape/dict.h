@@ -41,6 +41,15 @@ tape_ref tape_import(tape_dict *dict, const tape_dict *source, int64_t ref);
     }
 TAPE_KINDS(TAPE_KIND_ACCESSORS)
 
+/* The innermost path that both lie in; 0 if there is none. A parent has a lower ref. */
+static inline tape_ref tape_common_path(const tape_dict *dict, int64_t one, int64_t other) {
+    while (one != other) {
+        int64_t *deeper = one > other ? &one : &other;
+        *deeper = tape_get_path(dict, *deeper)->parent;
+    }
+    return (tape_ref)one;
+}
+
 /* Events, and the dictionary that their sites are in. */
 typedef struct {
     const tape_dict *dict;

@@ -56,7 +56,7 @@ void follower_close(tape_follower *follower) {
 static void find_new_tracks(tape_follower *follower) {
     name_list names = folder_tracks(follower->folder);
     LIST_EACH(name, names) {
-        uint64_t key = hash_bytes(name->text, strlen(name->text));
+        uint64_t key = hash_text(name->text);
         if (!map_get(&follower->known_names, key))
             *LIST_PUSH(follower->tracks) =
                 (followed_track){{follower->folder, *name}, head_empty(), .segment = 1};

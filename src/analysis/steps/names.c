@@ -75,7 +75,7 @@ static void note_uses(scope_names *names, tape_ref name, uint64_t uses) {
     uint64_t most = map_get(&names->most_uses, name);
     if (!most) {
         char *stem = stem_of(tape_get_text(names->pass->dict, name));
-        add_to(&names->names_by_stem, hash_bytes(stem, strlen(stem)), 1);
+        add_to(&names->names_by_stem, hash_text(stem), 1);
         free(stem);
     }
     if (uses > most)
@@ -103,7 +103,7 @@ static void survey(scope_names *names) {
 static bool has_running_number(scope_names *names, tape_ref name, const char *stem) {
     if (!names->surveyed)
         survey(names);
-    uint64_t alike = map_get(&names->names_by_stem, hash_bytes(stem, strlen(stem)));
+    uint64_t alike = map_get(&names->names_by_stem, hash_text(stem));
     return names_a_step(stem) || is_word(last_word(stem), "epoch") || alike > MOST_LAYERS ||
            (alike > 1 && map_get(&names->most_uses, name) == 1);
 }

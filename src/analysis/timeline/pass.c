@@ -7,7 +7,7 @@
 #define MOST_QUEUEING SECOND
 
 static uint64_t identity_of(const placed_track *track) {
-    return (hash_bytes(track->name.text, strlen(track->name.text)) ^ (uintptr_t)track->tape) | 1;
+    return (hash_text(track->name.text) ^ (uintptr_t)track->tape) | 1;
 }
 
 static uint64_t source_key(uint64_t track, uint32_t group) {

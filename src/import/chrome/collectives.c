@@ -107,7 +107,7 @@ static int64_t rank_in_group(const chrome_trace *trace, const trace_collective *
 }
 
 static uint64_t hash_of(const tape_dict *dict, tape_ref text) {
-    return hash_bytes(tape_get_text(dict, text), strlen(tape_get_text(dict, text)));
+    return hash_text(tape_get_text(dict, text));
 }
 
 /* Counted numbers agree only between traces that begin with the same step, so it is in the id. */

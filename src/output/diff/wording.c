@@ -30,10 +30,7 @@ phrase diff_row_name(const tape_diff *diff, const diff_row *row, int columns) {
         return fitted(row->kernel->short_name, columns);
     if (row->kind == DIFF_COPIES)
         return transfers_phrase(row->direction);
-    char *path = path_text(diff->reports[RUN_A], row->path);
-    phrase result = fitted(path, columns);
-    free(path);
-    return result;
+    return path_phrase(diff->reports[RUN_A], row->path, columns);
 }
 
 static phrase subject_of(const tape_diff *diff, const diff_row *row) {

@@ -20,7 +20,7 @@ static void read_list(int folder, map *listed) {
     FILE *list = file >= 0 ? fdopen(file, "r") : NULL;
     if (!list)
         return;
-    map_put(listed, hash_bytes(EXPORT_FILE_LIST, strlen(EXPORT_FILE_LIST)), 1);
+    map_put(listed, hash_text(EXPORT_FILE_LIST), 1);
     for (char line[PATH_MAX]; fgets(line, sizeof line, list);)
         for (size_t i = 0; line[i]; i++)
             if (line[i] == '/' || line[i] == '\n')
@@ -52,7 +52,7 @@ static bool holds_only_an_export(const export_folder *out, failure *why) {
         if (is_draft(entry))
             fts_set(walk, entry, FTS_SKIP);
         else if ((entry->fts_info != FTS_F && entry->fts_info != FTS_D) ||
-                 !map_get(&listed, hash_bytes(name, strlen(name))))
+                 !map_get(&listed, hash_text(name)))
             good = fail(why, "%s holds %s, which is no part of an export: choose a new folder",
                         out->path, name);
     }

@@ -52,7 +52,7 @@ bool feed_await(const char *tape, failure *why) {
 }
 
 static uint64_t key_of(const char *track) {
-    return hash_bytes(track, strlen(track));
+    return hash_text(track);
 }
 
 static void take_shifts(live_feed *feed, const placement *placed) {

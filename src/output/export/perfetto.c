@@ -50,7 +50,7 @@ static void put_packet(perfetto_writer *self, uint32_t field, byte_list *message
 }
 
 static uint64_t intern(perfetto_writer *self, interned_table table, const char *text) {
-    uint64_t key = hash_bytes(text, strlen(text)) + table;
+    uint64_t key = hash_text(text) + table;
     if (map_get(&self->interned, key))
         return map_get(&self->interned, key);
     uint64_t id = self->interned.count + 1;

@@ -43,7 +43,7 @@ typedef struct {
 } pprof_writer;
 
 static uint64_t text_number(pprof_writer *self, const char *raw) {
-    uint64_t key = hash_bytes(raw, strlen(raw));
+    uint64_t key = hash_text(raw);
     if (!map_get(&self->texts, key)) {
         map_put(&self->texts, key, self->texts.count + 1);
         char *text = text_printable(raw);

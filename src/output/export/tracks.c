@@ -220,8 +220,8 @@ static timeline_track *counter_track(track_layout *layout, tape_ref site) {
     if (row.process && row.device)
         add_words(&title, " of GPU %" PRId64, names_of_device(layout->names, row.device).number);
     const track_group *group = counter_group(layout, &row);
-    uint64_t key = KEY_OF(TRACK_COUNTER, (int64_t)group->id,
-                          (int64_t)hash_bytes(title.text, strlen(title.text)), row.kind, 0);
+    uint64_t key =
+        KEY_OF(TRACK_COUNTER, (int64_t)group->id, (int64_t)hash_text(title.text), row.kind, 0);
     timeline_track *track = find_track(layout, key);
     const char *unit = cells[COLUMN_UNIT].text;
     return track ? track

@@ -3,11 +3,11 @@
 #include <inttypes.h>
 
 static quantity time_in(const report_finding *finding, const char *name) {
-    return duration_text(evidence_of(finding, name).amount);
+    return duration_text(amount_of(finding, name));
 }
 
 static quantity count_in(const report_finding *finding, const char *name) {
-    return count_text(evidence_of(finding, name).amount);
+    return count_text(amount_of(finding, name));
 }
 
 finding_words word_collective_hang(const tape_report *report, const report_finding *finding) {
@@ -16,7 +16,7 @@ finding_words word_collective_hang(const tape_report *report, const report_findi
 
 static finding_words cause_of_lateness(const tape_report *report, const report_finding *finding) {
     const char *kernel = evidence_of(finding, "kernel").text;
-    int64_t scope = evidence_of(finding, "scope").amount;
+    int64_t scope = amount_of(finding, "scope");
     quantity excess = time_in(finding, "excess_ns");
     if (kernel)
         return (finding_words){
@@ -78,8 +78,7 @@ finding_words word_slow_transfer(const tape_report *report, const report_finding
 }
 
 finding_words word_exposed_communication(const tape_report *report, const report_finding *finding) {
-    double share = (double)evidence_of(finding, "exposed_ns").amount /
-                   (double)evidence_of(finding, "span_ns").amount;
+    double share = (double)amount_of(finding, "exposed_ns") / (double)amount_of(finding, "span_ns");
     return (finding_words){
         words("Communication is not hidden: a GPU only communicates for %s of its time (%s of %s, "
               "in the mean).%s",

@@ -75,7 +75,7 @@ static bool flush_down_to(sorter *self, size_t bytes) {
 }
 
 static partition *partition_at(sorter *self, const sql_table *table, char *path) {
-    uint64_t key = hash_bytes(path, strlen(path));
+    uint64_t key = hash_text(path);
     for (uint64_t found; (found = map_get(&self->by_path, key)); key++) {
         if (!strcmp(self->partitions.items[found - 1].path, path)) {
             free(path);

@@ -14,7 +14,7 @@ static phrase folder_name_of(const char *host) {
         if (!isalnum((unsigned char)*at) && (at == name.text || !strchr("._-", *at)))
             *at = '-';
     if (!*host || strcmp(name.text, host) != 0)
-        add_words(&name, "-%08" PRIx32, (uint32_t)hash_bytes(host, strlen(host)));
+        add_words(&name, "-%08" PRIx32, (uint32_t)hash_text(host));
     return name;
 }
 

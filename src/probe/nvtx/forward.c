@@ -71,7 +71,7 @@ static void pop(void) {
 
 static registry_key range_key(const char *title, uint64_t handle) {
     return handle ? (registry_key){handle, NAME_NONE}
-                  : (registry_key){hash_bytes(title, strlen(title)), NAME_INLINE};
+                  : (registry_key){hash_text(title), NAME_INLINE};
 }
 
 static void end_theirs(const their_handles *open) {

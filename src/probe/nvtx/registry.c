@@ -1,5 +1,6 @@
 #include "probe/nvtx/registry.h"
 
+#include "base/numbers.h"
 #include <errno.h>
 #include <search.h>
 #include <stdlib.h>
@@ -7,9 +8,7 @@
 
 static int by_key(const void *left, const void *right) {
     const registry_key *a = left, *b = right;
-    if (a->id != b->id)
-        return a->id < b->id ? -1 : 1;
-    return (a->domain > b->domain) - (a->domain < b->domain);
+    return a->id != b->id ? COMPARE(a->id, b->id) : COMPARE(a->domain, b->domain);
 }
 
 void *registry_add(registry *items, const void *item, size_t size) {

@@ -1,7 +1,6 @@
 #include "tape/track/files.h"
 
 #include "base/numbers.h"
-#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
@@ -82,19 +81,6 @@ bool track_create(const track_id *track, track_file_type type, int64_t number,
     return written;
 }
 
-void folder_visit(int folder, void (*visit)(const char *name, void *context), void *context) {
-    int own = openat(folder, ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    DIR *listing = own < 0 ? NULL : fdopendir(own);
-    if (!listing) {
-        file_close(own);
-        return;
-    }
-    for (const struct dirent *entry; (entry = readdir(listing));)
-        if (strcmp(entry->d_name, ".") != 0 && strcmp(entry->d_name, "..") != 0)
-            visit(entry->d_name, context);
-    closedir(listing);
-}
-
 typedef struct {
     const track_id *track;
     track_file_type type;
@@ -115,8 +101,7 @@ static void collect_number(const char *name, void *context) {
 number_list track_list(const track_id *track, track_file_type type) {
     number_search search = {track, type, {0}};
     folder_visit(track->folder, collect_number, &search);
-    if (search.found.count)
-        qsort(search.found.items, search.found.count, sizeof(int64_t), by_int64);
+    LIST_SORT(search.found, by_int64);
     return search.found;
 }
 
@@ -143,28 +128,6 @@ name_list folder_tracks(int folder) {
             tracks.items[kept++] = *name;
     tracks.count = kept;
     return tracks;
-}
-
-int64_t file_size(int file) {
-    struct stat status;
-    return file >= 0 && fstat(file, &status) == 0 ? status.st_size : 0;
-}
-
-void file_close(int file) {
-    int error = errno;
-    if (file >= 0)
-        close(file);
-    errno = error;
-}
-
-bool file_write(int file, const void *bytes, size_t size, int64_t offset) {
-    for (size_t done = 0; done < size;) {
-        ssize_t step = pwrite(file, (const char *)bytes + done, size - done, offset + (off_t)done);
-        if (step < 0 && errno != EINTR)
-            return false;
-        done += step > 0 ? (size_t)step : 0;
-    }
-    return true;
 }
 
 bool file_read(int file, int64_t size, byte_list *out) {

@@ -1,5 +1,6 @@
 /* The files of a track: their names, and whole reads and writes. Failures leave errno set. */
 #pragma once
+#include "base/files.h"
 #include "tape/codec/bytes.h"
 
 enum { TRACK_MAX_NAME = 200 };
@@ -31,10 +32,5 @@ bool track_create(const track_id *track, track_file_type type, int64_t number,
 number_list track_list(const track_id *track, track_file_type type);
 name_list folder_tracks(int folder);
 
-void folder_visit(int folder, void (*visit)(const char *name, void *context), void *context);
-
-int64_t file_size(int file);
-void file_close(int file); /* takes -1, and keeps errno */
-bool file_write(int file, const void *bytes, size_t size, int64_t offset);
 /* Replaces `out` with the first `size` bytes, or as many as there are. */
 bool file_read(int file, int64_t size, byte_list *out);
