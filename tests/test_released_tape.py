@@ -25,7 +25,9 @@ def test_its_report_adds_up_the_summary_the_segments_and_the_live_state():
         assert result["devices"][0]["busy_ns"] == 2 * (4321 + 6 * 50 + 30)
         assert {row["pid"]: row["end"]["kind"] for row in result["processes"]} == {
             **dict.fromkeys([200, 204, 205, 206], "unknown"),
-            **{100: "signal", 202: "exit", 203: "signal"},
+            100: "signal",
+            202: "exit",
+            203: "signal",
         }
         targets = ["thread", "stream", "device", "event", "context", "category"]
         assert {row["target"]: row["name"].split()[1] for row in result["labels"]} == {
