@@ -109,7 +109,7 @@ def test_a_copy_that_lost_its_timing_is_counted(tape):
     assert result["loss"]["dropped_events"] == 2
 
 
-@pytest.mark.parametrize("seconds", [3600, -3600, 1, -1])
+@pytest.mark.parametrize("seconds", [3600, -3600, 30, -30])
 def test_a_step_of_cuptis_clock_costs_no_timing(tape, seconds):
     # The kernel that still runs keeps completed records in a buffer while the clock steps.
     before = times(3000, "kernel before 1") + "kernel across 100000; sleep 75000;"

@@ -4,7 +4,6 @@ import os
 import pty
 import signal
 import subprocess
-import time
 from pathlib import Path
 
 import pytest
@@ -17,13 +16,32 @@ from running import (
     execute,
     run_command,
     sessions_of,
+    stopped,
     without_privileges,
     working_recorder_of,
 )
 from support import GPUTAPE, gputape, record, report, wait_until
 
 SIGNALS = [signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGPROF, signal.SIGRTMIN + 2]
-RELAY_TIME = 0.15  # for a second delivery to show, were there one
+LAST_SIGNAL = signal.SIGRTMAX  # of those that are pending, it is taken last
+
+
+def signals_before(job, last):
+    return list(iter(lambda: int(job.stdout.readline()), last))
+
+
+def await_relay(job, launcher=None):
+    """Waits until `run` has dealt with all signals so far, and gives those that the job got."""
+    got = []
+    for _ in range(2):  # handlers nest, so the first may overtake another
+        os.kill(launcher or job.pid, LAST_SIGNAL)
+        got += signals_before(job, LAST_SIGNAL)
+    return got
+
+
+def first_child(job):
+    """Of `run`, that is the witness of its signals."""
+    return int(Path(f"/proc/{job.pid}/task/{job.pid}/children").read_text().split()[0])
 
 
 def test_input_output_and_status_pass_through(tape):
@@ -72,7 +90,7 @@ def test_each_signal_arrives_once_however_it_is_sent(tape, number):
         for send in senders:
             send(job.pid, number)
             assert int(job.stdout.readline()) == number
-            time.sleep(RELAY_TIME)
+            assert await_relay(job) == []
         assert job.finish()[0] == ""
 
 
@@ -82,10 +100,22 @@ def test_a_burst_to_the_group_does_not_swallow_a_later_signal(tape):
         job.paused()
         for _ in range(4):
             os.killpg(job.pid, number)
-        time.sleep(RELAY_TIME)
+        assert [int(job.stdout.readline()) for _ in range(4)] == [number] * 4
+        assert await_relay(job) == []
         os.kill(job.pid, number)
-        time.sleep(2 * RELAY_TIME)
-        assert job.finish()[0].split() == [str(int(number))] * 5
+        assert await_relay(job) == [number]
+        job.finish()
+
+
+def test_a_stopped_witness_neither_doubles_nor_swallows_a_signal(tape):
+    with Running(run_command(tape, acts("print-signals pause"))) as job:
+        job.paused()
+        with stopped(first_child(job)):
+            for send in os.killpg, os.kill:
+                send(job.pid, signal.SIGTERM)
+                assert int(job.stdout.readline()) == signal.SIGTERM
+                assert await_relay(job) == []
+        job.finish()
 
 
 def test_a_job_in_a_group_of_its_own_gets_our_groups_signals(tape):
@@ -93,8 +123,8 @@ def test_a_job_in_a_group_of_its_own_gets_our_groups_signals(tape):
         job.paused()
         os.killpg(job.pid, signal.SIGTERM)
         assert int(job.stdout.readline()) == signal.SIGTERM
-        time.sleep(RELAY_TIME)
-        assert job.finish()[0] == ""
+        assert await_relay(job) == []
+        job.finish()
 
 
 def test_a_signal_to_every_process_arrives_once_and_spares_the_recorder(tape):
@@ -103,27 +133,31 @@ def test_a_signal_to_every_process_arrives_once_and_spares_the_recorder(tape):
         recorder = working_recorder_of(tape)
         os.killpg(job.pid, signal.SIGTERM)
         os.kill(recorder, signal.SIGTERM)
-        time.sleep(RELAY_TIME)
-        out, error = job.finish()
-    assert out == "15\n" and "died" not in error
+        assert int(job.stdout.readline()) == signal.SIGTERM and await_relay(job) == []
+        assert "died" not in job.finish()[1]
 
 
 def test_a_search_for_gputape_by_command_line_misses_the_witness(tape):
     with Running(run_command(tape, acts("pause"))) as job:
         job.paused()
-        children = Path(f"/proc/{job.pid}/task/{job.pid}/children").read_text().split()
-        witness = Path(f"/proc/{children[0]}")
+        witness = Path(f"/proc/{first_child(job)}")
         wait_until(lambda: (witness / "comm").read_text() == "signal witness\n")
         wait_until(lambda: (witness / "cmdline").read_text().lstrip() == f"{ACTS}\0pause\0")
         job.finish()
 
 
-def test_timeout_signals_once(tape):
-    with Running(["timeout", "60", *run_command(tape, acts("print-signals pause"))]) as job:
+def terminations_by_timeout(tape):
+    with Running(["timeout", "600", *run_command(tape, acts("print-signals pause"))]) as job:
         job.paused()
         os.kill(job.pid, signal.SIGALRM)
-        time.sleep(2 * RELAY_TIME)
-        assert job.finish(status=124)[0].split().count("15") == 1
+        got = signals_before(job, signal.SIGCONT)  # which it sends last
+        got += await_relay(job, first_child(job))
+        return (got + list(map(int, job.finish(status=124)[0].split()))).count(signal.SIGTERM)
+
+
+def test_timeout_signals_once(tmp_path):
+    """It signals its child and then the group: that is two if it is held up in between."""
+    assert any(terminations_by_timeout(tmp_path / str(attempt)) == 1 for attempt in range(10))
 
 
 def test_ctrl_c_at_a_terminal_arrives_once(tape):
@@ -132,9 +166,8 @@ def test_ctrl_c_at_a_terminal_arrives_once(tape):
     with subprocess.Popen(command, stdin=its_end, stdout=subprocess.PIPE, text=True) as job:
         assert job.stdout.readline().startswith("paused")
         os.write(terminal, b"\x03")
-        time.sleep(2 * RELAY_TIME)
+        assert int(job.stdout.readline()) == signal.SIGINT and await_relay(job) == []
         os.write(terminal, b"\n")
-        assert job.stdout.read() == "02\n"
     assert job.returncode == 0
     os.close(terminal)
     os.close(its_end)

@@ -13,7 +13,8 @@
 
 /* Time for a sender that goes through processes one by one to reach the witness. */
 #define WITNESS_PATIENCE (20 * MILLISECOND)
-enum { ANSWER_TIMEOUT_MS = 500 };
+/* Without an answer the job may get the signal twice, so this outlasts a busy machine. */
+enum { ANSWER_TIMEOUT_MS = 10000 };
 
 static void bear_witness(int socket, const char *job_words) {
     /* `pkill -f` must find the witness exactly when it finds the job. */
@@ -65,6 +66,8 @@ void relay_restore_signals(const signal_relay *relay) {
 
 static bool went_to_whole_group(const signal_relay *relay, int number) {
     char got = false;
+    if (relay->witness > 0)
+        kill(relay->witness, SIGCONT);
     return send(relay->socket, &number, sizeof number, MSG_NOSIGNAL) == sizeof number &&
            poll(&(struct pollfd){.fd = relay->socket, .events = POLLIN}, 1, ANSWER_TIMEOUT_MS) >
                0 &&
