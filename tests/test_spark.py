@@ -6,7 +6,7 @@ import re
 import sys
 
 import pytest
-from pyspark.sql import SparkSession
+from pyspark.sql import SparkSession, functions
 from sql_support import FIXTURES, ODD_NAMES, export, make_every_kind, make_ranks
 from support import ROOT, gputape
 
@@ -103,6 +103,32 @@ def test_a_fleet_of_jobs_agrees_with_their_reports(tmp_path, capsys):
         ("gemm_0", "rank 4 on node1")
     ]
     assert f"and {len(fleet['kernels']) - 3} more" in text
+
+
+# Each job meets all of the rule's limits but one with ease: a delay just under it, and one above.
+LIMITS = {
+    "a wait": ({"transfer_ns": 50_000, "kernels": 1, "steps": 200}, 7_000, 13_000),
+    "of the transfer": ({}, 36_000, 44_000),
+    "all waits": ({"steps": 10}, 100_000, 125_000),
+    "of the span": ({"transfer_ns": 100_000, "kernels": 100}, 39_000, 52_000),
+}
+
+
+def test_the_limits_of_lateness_are_those_of_the_report(tmp_path, spark):
+    plans = [plan | {"late_ns": ns} for plan, *delays in LIMITS.values() for ns in delays]
+    tapes = [
+        make_ranks(tmp_path / str(number), job=number + 1, late_rank=1, **plan)
+        for number, plan in enumerate(plans)
+    ]
+    expected = {
+        n: found[0][0] for n, tape in enumerate(tapes) if (found := verdicts(reported(tape)))
+    }
+    assert list(expected) == [1, 3, 5, 7]
+    number = functions.regexp_extract(functions.input_file_name(), r"export\D+20(\d+)/", 1)
+    collectives = job.read_table(spark, exported(tmp_path, *tapes), "collectives")
+    collectives = collectives.withColumn("host", number).localCheckpoint()
+    found = job.stragglers(job.matched_collectives(collectives), job.memberships(collectives))
+    assert {int(row["host"]): row["waited_ns"] for row in found} == expected
 
 
 def test_a_rank_that_only_passes_on_a_delay_is_no_straggler(spark):
