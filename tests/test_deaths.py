@@ -3,7 +3,6 @@
 import os
 import shutil
 import signal
-import time
 from pathlib import Path
 
 import pytest
@@ -137,6 +136,23 @@ def test_a_report_recovers_the_rings_even_of_a_moved_tape(tape, tmp_path):
     check_work(report(moved))
 
 
+def test_a_recovery_follows_no_link_out_of_the_tape(tape, tmp_path):
+    elsewhere = tmp_path / "elsewhere"
+    for day in range(1, 6):
+        (elsewhere / f"2026010{day}T000000.000Z").mkdir(parents=True)
+    before = set(elsewhere.iterdir())
+    script = acts("pause scope step [ sleep 5 ] pause")
+    with Running(run_command(tape, script, "--rings-in-tape", "--snapshot-if", "step>1ms")) as job:
+        job.paused()
+        with stopped(working_recorder_of(tape)):
+            job.resume()
+            kill_everything(job, tape)
+    copy = shutil.copytree(tape, tmp_path / "copy")
+    (copy / "snapshots").symlink_to(elsewhere)
+    assert [trigger["snapshot"] for trigger in report(copy)["triggers"]] == [None]
+    assert set(elsewhere.iterdir()) == before
+
+
 def test_old_rings_go_only_if_their_tape_has(tmp_path):
     kept, removed = tmp_path / "kept", tmp_path / "removed"
     for tape in (kept, removed):
@@ -177,8 +193,7 @@ def run_in_container_and_kill_it(tape, script, *options):
     command = with_mount("/dev/shm", "64m", run_command(tape, acts(script), *options))
     with Running([*unshare("--pid", "--fork", "--mount-proc"), *command]) as container:
         container.paused()
-        wait_until(lambda: counts(report(tape)).get("outer/step"))
-        time.sleep(0.3)
+        wait_until(lambda: "outer/last" in open_scopes(report(tape)))
         container.resume()
         container.paused()
         os.killpg(container.pid, signal.SIGKILL)

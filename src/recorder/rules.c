@@ -41,15 +41,8 @@ static void follow_median(rule_state *state, double times, int64_t duration) {
     state->limit = limit > 1 && limit < 1e18 ? (int64_t)limit : 0;
 }
 
-static void fire(recorder *rec, const snapshot_rule *rule, const tape_scope *scope,
-                 tape_event slow) {
-    if (rec->chosen.deep_window)
-        atomic_store(&rec->joined.shared->deep_until, rec->now + rec->chosen.deep_window);
-    /* Snapshots never overlap, so a job that has turned slow for good does not drown in them. */
-    if ((rec->last_trigger && slow.end - rec->last_trigger < rec->chosen.snapshot_last) ||
-        rec->snapshot.due || !rules_are_idle(rec, false))
-        return;
-    rec->last_trigger = slow.end;
+/* Gives the snapshot's name inside the tape. */
+static tape_ref plan_snapshot(recorder *rec, const snapshot_rule *rule, tape_event slow) {
     char name[64 + SHARE_BYTES], stamp[32];
     int64_t wall = clock_ns(CLOCK_REALTIME);
     time_t seconds = wall / SECOND;
@@ -62,12 +55,26 @@ static void fire(recorder *rec, const snapshot_rule *rule, const tape_scope *sco
                                    .tape = rec->config.tape,
                                    .track = rec->track};
     snprintf(rec->snapshot.path, sizeof rec->snapshot.path, "%s/%s", rec->config.tape, name);
-    slow.site = tape_put_trigger(rec->dict, (tape_trigger){scope->thread, scope->path,
-                                                           tape_put_text(rec->dict, rule->text),
-                                                           tape_put_text(rec->dict, name)});
-    tape_writer_add(rec->writer, slow);
     say("%s took %s (rule %s): keeping %s", rule->scope,
         format_duration(slow.end - slow.start).text, rule->text, rec->snapshot.path);
+    return tape_put_text(rec->dict, name);
+}
+
+static void fire(recorder *rec, const snapshot_rule *rule, const tape_scope *scope,
+                 tape_event slow) {
+    if (rec->chosen.deep_window)
+        atomic_store(&rec->joined.shared->deep_until, rec->now + rec->chosen.deep_window);
+    /* Snapshots never overlap, so a job that has turned slow for good does not drown in them. */
+    if ((rec->last_trigger && slow.end - rec->last_trigger < rec->chosen.snapshot_last) ||
+        rec->snapshot.due || !rules_are_idle(rec, false))
+        return;
+    rec->last_trigger = slow.end;
+    /* Not in a recovery: someone else's tape could link its snapshots to any folder. */
+    tape_ref snapshot = rec->monitors ? plan_snapshot(rec, rule, slow) : 0;
+    slow.site =
+        tape_put_trigger(rec->dict, (tape_trigger){scope->thread, scope->path,
+                                                   tape_put_text(rec->dict, rule->text), snapshot});
+    tape_writer_add(rec->writer, slow);
 }
 
 void rules_note_unmatched(recorder *rec) {
