@@ -47,6 +47,7 @@ typedef struct {
     gputape_attributes attributes;
     bool has_attributes;
     uint8_t bindings; /* for binder.c */
+    uint8_t pushes;   /* counted up to 2: a name is registered at its second, if there is one */
     gputape_name registered;
     PyObject *ranges; /* NULL, or the blocks that are open as ranges: see _blocks.py */
 } scope_object;

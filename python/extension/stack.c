@@ -34,9 +34,11 @@ static void push(scope_stack *stack, scope_object *scope, bool hooked) {
         stack->hooked[stack->depth] = hooked;
     }
     stack->depth++;
+    if (!scope->has_attributes && scope->pushes < 2 && ++scope->pushes == 2)
+        scope->registered = gputape_register(scope->name.utf8);
     if (scope->has_attributes)
         gputape_push_with(scope->name.utf8, &scope->attributes);
-    else if (scope->registered || (scope->registered = gputape_register(scope->name.utf8)))
+    else if (scope->registered)
         gputape_push_registered(scope->registered);
     else
         gputape_push(scope->name.utf8);
