@@ -51,7 +51,8 @@ phrase process_phrase(const report_process *process) {
 phrase device_phrase(const report_device *device) {
     phrase name = fitted(device->model ? device->model : "", LABEL_COLUMNS);
     if (device->label)
-        add_words(&name, *name.text ? " \"%s\"" : "%s", fitted(device->label, LABEL_COLUMNS / 2).text);
+        add_words(&name, *name.text ? " \"%s\"" : "%s",
+                  fitted(device->label, LABEL_COLUMNS / 2).text);
     if (!device->uuid)
         return *name.text ? name : words("an unknown GPU");
     phrase uuid = fitted(device->uuid, LABEL_COLUMNS);
