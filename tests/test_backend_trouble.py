@@ -6,6 +6,7 @@ import time
 
 import pytest
 from gpu.recording import assert_complete, findings, kernel_counts, troubles
+from running import stopped
 from standin_cuda.driving import (
     GUEST,
     KILLED,
@@ -21,7 +22,7 @@ from standin_cuda.driving import (
     times,
     untimed_counts,
 )
-from support import by, wait_until
+from support import by, report, wait_until
 
 pytestmark = NEEDS_STANDIN
 EAGER = ("--hang-timeout", "200ms")
@@ -84,6 +85,19 @@ def test_a_hang_in_a_budget_rest_names_the_waiting_thread(tape):
     script += scope("wait", "download 4 1")
     hang, _ = hang_of(tape, script, "was not traced", "--budget", "0.01%")
     assert (hang["name"], hang["call"], hang["thread_scope"]) == (None, "cuMemcpyAsync", "wait")
+
+
+def test_a_hang_stays_while_a_debugger_stops_the_job(tape):
+    script = "init; pause; block_flush 1; kernel stuck -1; sync"
+    with recording(tape, script, *EAGER) as job:
+        job.pass_pause()
+        (hang,) = hangs(job.await_report(hangs))
+        with stopped(job.pid):
+            stopped_at = report(tape)["duration_ns"]
+            job.await_report(lambda live: live["duration_ns"] > stopped_at + 300_000 * US)
+            result = job.kill()
+    assert [each["start_ns"] for each in hangs(result)] == [hang["start_ns"]]
+    assert "moving again" not in job.stderr
 
 
 def test_kill_on_hang(tape):

@@ -10,8 +10,9 @@ IDLE = scope("idle", "sleep 1")
 
 
 def line_of(tape, start):
-    (line,) = [x for x in gputape("report", tape).stdout.splitlines() if x.startswith(start)]
-    return line.split()
+    """The first: a run that lasts for two power readings has a second table of devices."""
+    lines = gputape("report", tape).stdout.splitlines()
+    return next(line for line in lines if line.startswith(start)).split()
 
 
 @NEEDS_STANDIN

@@ -104,9 +104,9 @@ static void find_blind_hang(recorder *rec, process_state *job, hang_list *found)
     bool looking = gpu->last_look > deadline;
     int64_t since = oldest && !looking ? oldest->launched : waiter ? waiter->call.start : 0;
     /* A job that is stopped, or frozen together with the recorder, gets its full time afterwards.
-     */
-    bool frozen = rec->now - rec->last_pass > OWN_STALL && !gpu->hangs.count;
-    if (since && (!looking || rec->now - gpu->last_look > STALE_LOOK) &&
+     * One that hung before, and is stopped by a debugger, still hangs. */
+    bool frozen = rec->now - rec->last_pass > OWN_STALL;
+    if (since && !gpu->hangs.count && (!looking || rec->now - gpu->last_look > STALE_LOOK) &&
         (frozen || is_stopped(job)))
         gpu->last_progress = rec->now;
     if (since && MAX(since, gpu->last_progress) <= deadline && !(looking && has_work_in_sight(gpu)))
