@@ -108,7 +108,9 @@ def test_tracing_resumes_for_each_capture_range(tape):
 
 @pytest.mark.parametrize("option", ["--mode=full", "--budget=20%", "--capture-range"])
 def test_sampling_under_threads_and_graphs_does_no_harm(tape, option):
-    assert_complete(recorded(tape, program("churn", "churn", 1500), ON, option))
+    result = recorded(tape, program("churn", "churn", 1500), ON, option, timeout=10)
+    assert_complete(result)
+    assert [note for note in result["notes"] if "CUPTI_ERROR" in note] == []
 
 
 def test_torch_profiler_works_beside_it(tape, tmp_path):

@@ -191,7 +191,7 @@ def test_a_region_leaves_out_what_was_launched_before_it(tape):
     assert [line.split()[0] for line in job.stdout.splitlines()] == ["5", "15"]
 
 
-def test_a_region_on_a_thread_that_launches_nothing_leaves_the_start_to_one_that_does(tape):
+def test_a_region_holds_what_other_threads_launch(tape):
     script = "init; region r;" + thread("worker", work("a")) + "join; region_end"
     job, _ = run(tape, script, "--pc-when=regions", env=giving(tape, *A))
     assert job.stdout.startswith("10 samples")
@@ -208,6 +208,14 @@ def test_it_follows_the_capture_range(tape):
     script = "init;" + work("a") + captured + captured + work("a") + captured + work("a")
     result = recorded(tape, script, ON, "--capture-range", env=giving(tape, *A, *B))
     assert (totals(result), kernel_counts(result), result["notes"]) == ({"b": 45}, {"b": 9}, [])
+
+
+def test_no_thread_launches_while_the_sampler_is_switched(tape):
+    busy = "".join(thread(f"t{i}", f"stream {i};" + times(3000, "kernel idle 0")) for i in (1, 2))
+    toggles = times(20, "profile 1; kernel a 1; profile 0; kernel a 1")
+    script = f"init; {busy} {toggles} join; sync_device"
+    result = recorded(tape, script, ON, "--capture-range", env=giving(tape, *A))
+    assert "Start 0" in calls(tape) and not any("CUPTI_ERROR" in note for note in result["notes"])
 
 
 def test_a_turn_under_the_budget_outlasts_the_cost_of_its_start(tape):

@@ -34,7 +34,7 @@ def main() -> None:
     torch.manual_seed(0)
     ups = [noise(WIDTH, 4 * WIDTH, 0.02).requires_grad_() for _ in range(LAYERS)]
     downs = [noise(2 * WIDTH, WIDTH, 0.02).requires_grad_() for _ in range(LAYERS)]
-    optimizer = torch.optim.AdamW(ups + downs, lr=1e-3, fused=True)
+    optimizer = torch.optim.AdamW(ups + downs, lr=1e-4, fused=True)
     # The blocks are alike, so one is compiled for all.
     layer = block if args.eager else torch.compile(block)
 

@@ -15,10 +15,8 @@ typedef struct {
     int32_t (*stream_id)(void *stream);
     /* Puts the device in the channel's table; false if there is no such device. */
     bool (*describe_device)(int ordinal);
-    /* NULL without PC sampling. The first waits for the GPU and takes all samples so far; the
-     * second starts sampling again if that is wanted. */
+    /* NULL without PC sampling. Waits for the GPU, and takes all samples so far. */
     bool (*settle_samples)(failure *why);
-    void (*resume_samples)(void);
 } gpu_backend;
 
 /* Those that this build has; NULL ends the list. */

@@ -71,7 +71,6 @@ int gputape_pc_region_begin(gputape_pc_region *region, const char *name) {
     const gpu_backend *backend = region && name ? sampling_backend(&why) : NULL;
     if (!backend || !backend->settle_samples(&why) || !open_region(region, name, &why))
         return probe_refuse(&why);
-    backend->resume_samples();
     return 0;
 }
 
@@ -104,8 +103,6 @@ int gputape_pc_region_end(gputape_pc_region *region) {
     const gpu_backend *backend = sampling_backend(&why);
     bool settled = backend && backend->settle_samples(&why);
     bool closed = close_region(before.range_, &now, &why);
-    if (backend)
-        backend->resume_samples();
     if (!settled || !closed)
         return probe_refuse(&why);
     *region = difference(&now, &before);

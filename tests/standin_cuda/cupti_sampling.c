@@ -12,7 +12,6 @@
 #include <cupti_pcsampling.h>
 #include <pthread.h>
 #include <string.h>
-#include <sys/prctl.h>
 #include <unistd.h>
 
 /* CUPTI's indices are not the places in its list: a reason's is odd, and its twin's even. */
@@ -78,12 +77,8 @@ static void write_log(const char *what, size_t number) {
 }
 
 static CUptiResult enter(const char *name, bool size_is_right, CUcontext context) {
-    char thread[16];
     const char *error = getenv("STANDIN_SAMPLING_ERROR");
-    prctl(PR_GET_NAME, thread);
     require(size_is_right && context, "a wrong size, or no context");
-    require(strcmp(thread, "gputape") != 0 || !strcmp(name, "GetData"),
-            "a call from a background thread");
     require(!driver->captures, "a call during the capture of a graph");
     require(driver->has_subscriber, "a call after cuptiFinalize");
     require(strcmp(name, "Enable") ? units[context->ordinal].context == context
@@ -170,6 +165,9 @@ cuptiPCSamplingSetConfigurationAttribute(CUpti_PCSamplingConfigurationInfoParams
 static CUptiResult set_started(unit *self, bool started) {
     require(self->controlled && self->held, "a start or stop without its configuration");
     require(self->started != started, "two starts, or two stops");
+    int launches = driver->launches;
+    sleep_ns(MILLISECOND);
+    require(driver->launches == launches, "a start or stop while another thread launches");
     pthread_mutex_lock(&lock);
     self->started = started;
     while (self->count && self->samples[self->count - 1].ready_at > now_ns())
@@ -180,13 +178,11 @@ static CUptiResult set_started(unit *self, bool started) {
 
 CUptiResult cuptiPCSamplingStart(CUpti_PCSamplingStartParams *pParams) {
     ENTER(Start);
-    require(driver->thread_launches(), "a start from a thread that launches nothing");
     return set_started(self, true);
 }
 
 CUptiResult cuptiPCSamplingStop(CUpti_PCSamplingStopParams *pParams) {
     ENTER(Stop);
-    require(driver->thread_launches(), "a stop from a thread that launches nothing");
     require(pParams->ctx->idle_at < NEVER, "a stop that would wait for ever");
     return set_started(self, false);
 }

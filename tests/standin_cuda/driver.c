@@ -28,13 +28,7 @@ static CUstream resolve(CUcontext context, CUstream stream) {
     return stream && stream != CU_STREAM_LEGACY ? stream : &context->legacy;
 }
 
-static _Thread_local bool has_launched;
-
-static bool thread_launches(void) {
-    return has_launched;
-}
-
-driver_table standin_driver = {.resolve = resolve, .thread_launches = thread_launches};
+driver_table standin_driver = {.resolve = resolve};
 
 static void notify(CUpti_CallbackDomain domain, CUpti_CallbackId id, const void *data) {
     const driver_tool *tool = standin_driver.tool;
@@ -157,6 +151,7 @@ static CUresult submit(void *subject, CUstream stream, uint32_t correlation) {
         graph->nodes[graph->count++].node_id = make_node(0);
         return CUDA_SUCCESS;
     }
+    standin_driver.launches++;
     schedule(*work, stream, correlation, 0);
     bool blocks = work->record.kind == CUPTI_ACTIVITY_KIND_MEMCPY && !work->start &&
                   work->record.copy.dstKind == CUPTI_ACTIVITY_MEMORY_KIND_PAGEABLE;
@@ -165,7 +160,6 @@ static CUresult submit(void *subject, CUstream stream, uint32_t correlation) {
 
 CUresult standin_launch(gpu_work work, CUstream stream) {
     static _Thread_local unsigned turn; /* the two ways to launch a kernel take turns */
-    has_launched = true;
     CUlaunchConfig config = {.hStream = stream};
     api_call call =
         work.record.kind == CUPTI_ACTIVITY_KIND_MEMCPY ? CALL_WITH(cuMemcpyAsync, .hStream = stream)
@@ -179,6 +173,7 @@ CUresult standin_launch(gpu_work work, CUstream stream) {
 
 static CUresult submit_graph(void *subject, CUstream stream, uint32_t correlation) {
     gpu_graph *graph = subject;
+    standin_driver.launches++;
     pthread_mutex_lock(&timetable);
     for (size_t i = 0; i < graph->count && !graph->id; i++)
         if (graph->nodes[i].record.kind == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL)
@@ -196,7 +191,6 @@ static CUresult submit_graph(void *subject, CUstream stream, uint32_t correlatio
 
 /* Its first launch also instantiates it. */
 CUresult standin_launch_graph(gpu_graph *graph, CUstream stream) {
-    has_launched = true;
     for (size_t i = 0; i < graph->count && !graph->id; i++)
         graph->nodes[i].node_id = make_node(graph->nodes[i].node_id);
     return perform(CALL_WITH(cuGraphLaunch, .hStream = stream), submit_graph, graph, stream, NULL);

@@ -71,13 +71,12 @@ typedef struct {
 typedef struct {
     const driver_tool *_Atomic tool; /* the driver serves one copy of CUPTI, for good */
     CUstream (*resolve)(CUcontext context, CUstream stream);
-    bool (*thread_launches)(void); /* whether the calling one has begun any launch */
     _Atomic int64_t clock_step, buffer_bytes;
     _Atomic uint32_t last_correlation;
     _Atomic bool in_init, enabled_in_init, was_disabled;
     _Atomic bool flush_blocks, traces_copies;
     _Atomic bool has_subscriber;
-    _Atomic int captures;
+    _Atomic int captures, launches;
 } driver_table;
 
 extern driver_table standin_driver;

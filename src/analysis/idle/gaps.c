@@ -114,14 +114,6 @@ static inline int64_t blame_wait(const idle_gap *gap, int64_t from, int64_t to) 
     return from + share;
 }
 
-static tape_ref common_scope(const tape_dict *dict, int64_t one, int64_t other) {
-    while (one != other) {
-        int64_t *deeper = one > other ? &one : &other;
-        *deeper = tape_get_path(dict, *deeper)->parent;
-    }
-    return (tape_ref)one;
-}
-
 /* The innermost scope that covers half of from..to. One that is still open much later is around
  * both launches. */
 static tape_ref scope_during(const idle_gap *gap, int64_t from, int64_t to) {
@@ -135,8 +127,8 @@ static tape_ref scope_during(const idle_gap *gap, int64_t from, int64_t to) {
             return site_of(gap, scope->site)->path;
         allowed -= scope->end > to;
     }
-    return common_scope(gap->analysis->dict, site_of(gap, gap->feeder->last.site)->path,
-                        gap->site->path);
+    return tape_common_path(gap->analysis->dict, site_of(gap, gap->feeder->last.site)->path,
+                            gap->site->path);
 }
 
 static int64_t bytes_uploaded_next(const idle_gap *gap) {

@@ -2,7 +2,6 @@
 #include "probe/backend.h"
 
 #include "gputape/gputape.h"
-#include "probe/annotate.h"
 #include "probe/cuda/calls.h"
 #include "probe/cuda/places.h"
 #include "probe/cuda/sampling.h"
@@ -59,5 +58,4 @@ const gpu_backend cuda_backend = {
     .stream_id = stream_id,
     .describe_device = describe_device,
     .settle_samples = sampling_settle,
-    .resume_samples = sampling_resume,
 };

@@ -3,7 +3,6 @@
 
 #include "probe/annotate.h"
 #include "probe/cuda/modules.h"
-#include "probe/cuda/places.h"
 #include "probe/cuda/tracing.h"
 #include "probe/names.h"
 #include <cupti_sass_metrics.h>

@@ -1,6 +1,5 @@
 #include "probe/cuda/sampler.h"
 
-#include "base/memory.h"
 #include "base/perf_metrics.h"
 #include "probe/annotate.h"
 #include "probe/cuda/modules.h"

@@ -1,7 +1,8 @@
 /* CUPTI's PC sampling of one context. Every call needs samples_lock.
  *
  * What CUPTI 13.0 does on an H100:
- *   - A start or a stop from a thread that launches nothing hangs the job.
+ *   - A start while another thread launches a kernel or a graph hangs the job. Copies, waits,
+ *     events and the loading of modules do not.
  *   - Its own thread decodes the GPU's buffer every 100 ms. cuptiPCSamplingGetData gives what that
  *     has decoded since the previous call, and the rest after a stop.
  *   - After the GPU's buffer overflows it gives nothing more, until it is disabled and enabled.

@@ -7,10 +7,13 @@
 #include "probe/cuda/places.h"
 #include "probe/cuda/sampler.h"
 #include "probe/cuda/sampling_wish.h"
+#include "probe/cuda/solo.h"
 #include "probe/samples.h"
 #include <dlfcn.h>
 
 #define PATIENCE SECOND
+#define CALL_PATIENCE (20 * MILLISECOND)
+#define RETRY_PERIOD (500 * MILLISECOND)
 enum { MAX_SERVED = 2 * MAX_DEVICES };
 
 typedef struct {
@@ -23,7 +26,8 @@ _Atomic bool sampling_is_on;
 static gpu_state gpus[MAX_DEVICES];
 static _Atomic int started_count, open_count;
 static _Atomic bool follows_modules, lock_timed_out;
-static _Thread_local bool has_launched;
+static bool is_alone; /* the lock's holder keeps the other threads from launching */
+static _Atomic int64_t next_try;
 static int64_t sampled_time;
 static failure trouble; /* the latest */
 
@@ -45,10 +49,15 @@ static void unlock(void) {
         started += gpu->own.started;
         open++;
     }
+    if (!sampling_is_on)
+        started = open = 0;
     if (!started != !started_count)
         wish_set_turn(started);
     started_count = started;
     open_count = open;
+    if (is_alone)
+        solo_release();
+    is_alone = false;
     samples_unlock();
 }
 
@@ -66,11 +75,23 @@ static bool lock(int64_t patience) {
     return usable;
 }
 
+/* A copy or a launch may block for long, and is then left to finish. */
+static bool hold_launches(int64_t patience) {
+    solo_take();
+    if (!(is_alone = solo_await_calls(now_ns() + patience))) {
+        solo_release();
+        next_try = now_ns() + RETRY_PERIOD;
+    }
+    return is_alone;
+}
+
 static void give_up(gpu_state *gpu) {
     probe_note("no %sPC samples of GPU %d: %s", gpu->own.seen ? "more " : "", (int)(gpu - gpus),
                trouble.text);
     gpu->failed = true;
-    sampler_close(&gpu->own);
+    served_count = 0;
+    if (is_alone)
+        sampler_close(&gpu->own);
 }
 
 static void perform(bool (*step)(sampler *, failure *), gpu_state *gpu) {
@@ -80,7 +101,7 @@ static void perform(bool (*step)(sampler *, failure *), gpu_state *gpu) {
         give_up(gpu);
     if (!gpu->own.started || gpu->own.overflowed)
         served_count = 0;
-    int64_t cost = has_launched ? now_ns() - start : 0;
+    int64_t cost = is_alone || chosen()->pc.serialized ? now_ns() - start : 0;
     sampled_time += sampled;
     wish_charge(cost, sampled, gpu->own.seen - seen);
     probe_count(COST_OF_JOB, cost);
@@ -96,13 +117,13 @@ static bool close_step(sampler *own, failure *why) {
     return true;
 }
 
-static void stop_or_collect(gpu_state *gpu, bool may_stop) {
-    if (gpu->own.started)
-        perform(may_stop ? sampler_stop : sampler_collect, gpu);
+static void stop_or_collect(gpu_state *gpu) {
+    if (gpu->own.started && !gpu->failed)
+        perform(is_alone ? sampler_stop : sampler_collect, gpu);
 }
 
-static void close_sampler(gpu_state *gpu, bool may_stop) {
-    stop_or_collect(gpu, may_stop);
+static void close_sampler(gpu_state *gpu) {
+    stop_or_collect(gpu);
     perform(close_step, gpu);
 }
 
@@ -111,8 +132,8 @@ static void start_on(CUcontext context) {
     if (!context || cuda.cuptiGetDeviceId(context, &ordinal) || device_index(ordinal) == NO_DEVICE)
         return;
     gpu_state *gpu = &gpus[ordinal];
-    if (gpu->own.overflowed && gpu->own.context == context)
-        close_sampler(gpu, true);
+    if ((gpu->own.overflowed || gpu->failed) && gpu->own.context == context)
+        close_sampler(gpu);
     if (!gpu->failed && !gpu->own.context) {
         gpu->own.context = context;
         gpu->own.device = (uint8_t)ordinal;
@@ -136,10 +157,7 @@ static bool is_granted(sampling_wish wish, CUcontext context) {
     return !context;
 }
 
-/* Only for a thread that launches. Without a context nothing is started. */
 static void grant(sampling_wish wish, CUcontext context) {
-    if (is_granted(wish, context) || !lock(PATIENCE))
-        return;
     if (wish == SAMPLERS_STARTED) {
         start_on(context);
         int count = served_count % MAX_SERVED;
@@ -147,11 +165,21 @@ static void grant(sampling_wish wish, CUcontext context) {
         served_count = count + 1;
     }
     EACH_OPEN(gpu) {
-        if (wish == SAMPLERS_CLOSED)
-            close_sampler(gpu, true);
+        if (wish == SAMPLERS_CLOSED || (wish == SAMPLERS_STOPPED && gpu->failed))
+            close_sampler(gpu);
         else if (wish == SAMPLERS_STOPPED)
-            stop_or_collect(gpu, true);
+            stop_or_collect(gpu);
     }
+}
+
+/* Without a context nothing is started. */
+static void follow_wish(CUcontext context) {
+    bool is_urgent = samples_in_region() || guest_is_tracing();
+    if (is_granted(wish_now(), context) || (!is_urgent && now_ns() < next_try) || !lock(PATIENCE))
+        return;
+    sampling_wish wish = wish_now();
+    if (!is_granted(wish, context) && hold_launches(is_urgent ? PATIENCE / 2 : CALL_PATIENCE))
+        grant(wish, context);
     unlock();
 }
 
@@ -160,21 +188,22 @@ static bool runs_kernels(const watched_call *call) {
 }
 
 void sampling_before_call(const watched_call *call, CUcontext context) {
-    if (!runs_kernels(call))
-        return;
-    has_launched = true;
-    grant(wish_now(), context);
+    if (runs_kernels(call))
+        follow_wish(context);
+    if (call->role == ROLE_CALL && is_launch(call->op))
+        solo_enter_call();
 }
 
 /* CUPTI asks to be read after each serialized kernel. */
 void sampling_after_call(const watched_call *call) {
-    if (!open_count || !has_launched)
+    solo_leave_call();
+    if (!open_count)
         return;
     if (!runs_kernels(call)) {
-        grant(wish_now(), NULL);
+        follow_wish(NULL);
     } else if (chosen()->pc.serialized && lock(PATIENCE)) {
         EACH_OPEN(gpu)
-        stop_or_collect(gpu, false);
+            stop_or_collect(gpu);
         unlock();
     }
 }
@@ -184,10 +213,22 @@ void sampling_before_capture(void) {
         samples_unlock();
 }
 
-bool sampling_make_way(void) {
-    if (open_count && has_launched && !samples_in_region())
+bool sampling_while_closed(void (*act)(void)) {
+    if (!sampling_is_on) {
+        act();
+        return true;
+    }
+    if (!samples_lock(lock_timed_out ? 0 : PATIENCE))
+        return false;
+    bool closes = open_count && !samples_in_region() && !calls_are_capturing() &&
+                  now_ns() >= next_try && hold_launches(CALL_PATIENCE);
+    if (closes)
         grant(SAMPLERS_CLOSED, NULL);
-    return !open_count;
+    bool is_closed = closes || !open_count;
+    if (is_closed)
+        act();
+    unlock();
+    return is_closed;
 }
 
 /* Modules are followed between recordings too, or the next would be offered one that is gone. */
@@ -201,9 +242,10 @@ void sampling_on_resource(CUpti_CallbackId id, const CUpti_ResourceData *data) {
         module_unloading(data->resourceDescriptor, open_count);
     } else if (id == CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING && open_count &&
                samples_lock(PATIENCE)) {
+        hold_launches(PATIENCE);
         EACH_OPEN(gpu) {
             if (gpu->own.context == data->context)
-                close_sampler(gpu, has_launched);
+                close_sampler(gpu);
         }
         unlock();
     }
@@ -212,10 +254,6 @@ void sampling_on_resource(CUpti_CallbackId id, const CUpti_ResourceData *data) {
 
 void sampling_follow_modules(void) {
     follows_modules = true;
-}
-
-bool sampling_is_open(void) {
-    return open_count;
 }
 
 void sampling_begin(void) {
@@ -240,7 +278,7 @@ void sampling_tick(void) {
         return;
     if (lock(0)) {
         EACH_OPEN(gpu)
-        stop_or_collect(gpu, false);
+            stop_or_collect(gpu);
         samples_flush_if_due();
         unlock();
     }
@@ -255,37 +293,34 @@ static void finish(void) {
         probe_note("PC sampling gave no samples: for short kernels lower --pc-period, and if the "
                    "GPU was busy try --pc-period driver");
     sampling_is_on = false;
-    open_count = started_count = 0;
 }
 
 /* A stop may wait for the GPU, and a job that ends in spite of a stuck kernel must end. */
 void sampling_flush(bool last, bool gpu_is_idle) {
     if (!lock(PATIENCE))
         return;
+    bool closes = gpu_is_idle && open_count && hold_launches(CALL_PATIENCE) && last;
     EACH_OPEN(gpu) {
-        if (last && gpu_is_idle)
-            close_sampler(gpu, has_launched);
+        if (closes)
+            close_sampler(gpu);
         else
-            stop_or_collect(gpu, gpu_is_idle && has_launched);
+            stop_or_collect(gpu);
     }
     samples_flush();
     modules_offer();
-    if (last) {
+    if (last)
         finish();
-        samples_unlock();
-    } else {
-        unlock();
-    }
+    unlock();
 }
 
 void sampling_step_aside(bool for_good) {
-    if (has_launched)
-        grant(SAMPLERS_CLOSED, NULL);
+    if (open_count)
+        follow_wish(NULL);
     if (for_good && sampling_is_on && samples_lock(PATIENCE)) {
         samples_flush();
         modules_offer();
         finish();
-        samples_unlock();
+        unlock();
     }
 }
 
@@ -311,17 +346,14 @@ bool sampling_settle(failure *why) {
     await_gpu();
     if (!lock(PATIENCE))
         return fail(why, "another thread is stuck in the GPU's sampler");
+    if (started_count && !hold_launches(PATIENCE / 2)) {
+        unlock();
+        return fail(why, "another thread is blocked in a copy or a launch");
+    }
     EACH_OPEN(gpu)
-    stop_or_collect(gpu, has_launched);
+        stop_or_collect(gpu);
     bool good = guest_is_tracing() ? fail(why, "another profiler is using CUPTI")
                                    : !*trouble.text || fail(why, "%s", trouble.text);
     unlock();
     return good;
-}
-
-/* While the budget rests, launches are not watched, so none would start it. */
-void sampling_resume(void) {
-    CUcontext context = NULL;
-    if (sampling_is_on && has_launched && cuda.cuCtxGetCurrent(&context) == CUDA_SUCCESS)
-        grant(wish_now(), context);
 }

@@ -1,6 +1,5 @@
-/* Runs the PC samplers. Only a thread that launches may start or stop them, so they follow
- * sampling_wish.h at the job's next call of the driver. The probe's thread collects their samples.
- */
+/* Runs the PC samplers. They follow sampling_wish.h at the job's next call of the driver, while
+ * other threads are kept from launching. The probe's thread collects their samples. */
 #pragma once
 #include "probe/cuda/call_table.h"
 
@@ -21,10 +20,8 @@ void sampling_follow_modules(void); /* even without samples */
 /* Once a capture is counted: waits for a call into the sampler that began before. */
 void sampling_before_capture(void);
 
-/* It then needs to see launches, to be closed. */
-bool sampling_is_open(void);
-/* Closes the samplers if this thread may. False while one is open, and tracing cannot begin. */
-bool sampling_make_way(void);
+/* Acts while no sampler is open, and closes them if it can. False if one stays open. */
+bool sampling_while_closed(void (*act)(void));
 
 /* For another profiler. With `for_good`, CUPTI is not called again. */
 void sampling_step_aside(bool for_good);
@@ -32,6 +29,5 @@ void sampling_after_fork(void);
 
 /* See gpu_backend. */
 bool sampling_settle(failure *why);
-void sampling_resume(void);
 
 #pragma GCC visibility pop

@@ -15,8 +15,10 @@
 
 static struct { WAITING_FUNCTIONS(PERF_POINTER) } api;
 static _Atomic bool is_taken;
-static _Atomic int calling_threads;
-static _Thread_local bool is_calling;
+static _Atomic int32_t calling_threads;
+static _Atomic uint32_t generation = 1;
+static _Thread_local uint32_t counted_in; /* a generation; 0 outside a call */
+static _Thread_local bool has_turn;
 
 bool solo_load(failure *why) {
     void *library = dlopen("libcuda.so.1", RTLD_LAZY | RTLD_NOLOAD);
@@ -27,29 +29,44 @@ bool solo_load(failure *why) {
 
 /* Either this thread sees the turn taken, or the taker sees it calling. */
 void solo_enter_call(void) {
-    if (is_calling)
+    if (counted_in == generation || has_turn)
         return;
     for (calling_threads++; is_taken; calling_threads++) {
         calling_threads--;
         sleep_ns(POLL_PERIOD);
     }
-    is_calling = true;
+    counted_in = generation;
 }
 
 void solo_leave_call(void) {
-    if (is_calling)
-        calling_threads--;
-    is_calling = false;
+    if (counted_in == generation)
+        count_down(&calling_threads);
+    counted_in = 0;
+}
+
+void solo_forget_calls(void) {
+    generation++;
+    calling_threads = 0;
 }
 
 void solo_take(void) {
     solo_leave_call();
     while (atomic_exchange(&is_taken, true))
         sleep_ns(POLL_PERIOD);
+    has_turn = true;
 }
 
 void solo_release(void) {
-    is_taken = false;
+    is_taken = has_turn = false;
+}
+
+bool solo_await_calls(int64_t deadline) {
+    while (calling_threads)
+        if (now_ns() < deadline)
+            sleep_ns(POLL_PERIOD);
+        else
+            return false;
+    return true;
 }
 
 static CUresult await_context(CUcontext context, int64_t deadline) {
@@ -66,12 +83,11 @@ static CUresult await_context(CUcontext context, int64_t deadline) {
 
 bool solo_await_idle(CUcontext context, failure *why) {
     int64_t deadline = now_ns() + IDLE_PATIENCE;
-    while (calling_threads && now_ns() < deadline)
-        sleep_ns(POLL_PERIOD);
+    bool is_alone = solo_await_calls(deadline);
     CUresult result = CUDA_ERROR_NOT_READY;
-    if (!calling_threads && calls_are_capturing())
+    if (is_alone && calls_are_capturing())
         return fail(why, "a graph was being captured: pass those launches with --measure-after");
-    if (!calling_threads && (result = await_context(context, deadline)) == CUDA_SUCCESS)
+    if (is_alone && (result = await_context(context, deadline)) == CUDA_SUCCESS)
         return true;
     return result == CUDA_ERROR_NOT_READY
                ? fail(why, "other GPU work did not end within 3 s: synchronise before the launch")

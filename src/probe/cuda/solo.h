@@ -1,5 +1,5 @@
-/* Gives one thread the GPU to itself, so that a measure sees one kernel and a replay undoes no
- * other work. */
+/* Gives one thread the GPU to itself, so that a measure sees one kernel, a replay undoes no other
+ * work, and no launch meets a switch of the PC sampler. */
 #pragma once
 #include "probe/cuda/api.h"
 
@@ -10,12 +10,16 @@ bool solo_load(failure *why);
 /* Around each call that gives the GPU work. The first waits while another thread has its turn. */
 void solo_enter_call(void);
 void solo_leave_call(void);
+/* For a new recording: the last may have ended without seeing a call return. */
+void solo_forget_calls(void);
 
 /* A turn, outside such a call. */
 void solo_take(void);
 void solo_release(void);
 
-/* In a turn. The first gives up after a while: a running kernel may need a launch that we hold. */
+/* In a turn. The first two give up after a while: what they wait for may need a launch that we
+ * hold. */
+bool solo_await_calls(int64_t deadline);
 bool solo_await_idle(CUcontext context, failure *why);
 bool solo_await_kernel(failure *why);
 

@@ -12,6 +12,7 @@
 #include "probe/cuda/guest.h"
 #include "probe/cuda/measuring.h"
 #include "probe/cuda/sampling.h"
+#include "probe/cuda/solo.h"
 #include "probe/gaps.h"
 #include "probe/spawn.h"
 #include "probe/stacks/stacks.h"
@@ -82,9 +83,7 @@ static CUptiResult switch_activity(bool on) {
     return first_error;
 }
 
-static void trace(void) {
-    if (atomic_load(&ledger_open) || (!activity_on && !sampling_make_way()))
-        return;
+static void begin_tracing(void) {
     if (!owns_buffers)
         guest_take_back_clock();
     CUptiResult result = owns_buffers ? CUPTI_SUCCESS : buffers_register();
@@ -95,6 +94,15 @@ static void trace(void) {
     calls_watch(true);
     atomic_store(&ledger_open, true);
     gap_close();
+}
+
+static void trace(void) {
+    if (atomic_load(&ledger_open))
+        return;
+    if (activity_on)
+        begin_tracing();
+    else
+        sampling_while_closed(begin_tracing);
 }
 
 /* Once activity is off, the next launch of a graph overwrites the times of the one before, so
@@ -117,7 +125,7 @@ static void rest(void) {
     for (int64_t start = now_ns(); callers_are_launching(); sleep_ns(LAUNCH_POLL))
         if (now_ns() - start > LAUNCH_PATIENCE)
             return;
-    calls_watch(measuring_is_on || sampling_is_open());
+    calls_watch(measuring_is_on || sampling_is_on);
     if (graphs_are_collected())
         switch_activity(false);
 }
@@ -211,6 +219,7 @@ void tracing_start(void) {
         allocations_watch();
         stacks_start();
         costs_start(&prices, atomic_load(&probe.session)->chosen.budget);
+        solo_forget_calls();
         sampling_begin();
         measuring_begin();
         follow_wishes();
