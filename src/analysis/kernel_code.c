@@ -72,6 +72,7 @@ static listing list_function(const code_search *search, const file_name *name,
     listing code = {*name, (int64_t)function.size, .may_have_lines = function.machine == EM_CUDA};
     if (search->depth == WITH_DISASSEMBLY)
         disassemble(binary, function, &code);
+    listing_add_measures(&code, measures_of(search->report, search->detail->kernel->name));
     if (sampled) {
         listing_add_samples(&code, sampled->cells, sampled->count);
         sampled->listed = true;

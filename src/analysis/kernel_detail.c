@@ -72,8 +72,6 @@ static void describe(const tape_report *report, const kernel_name *name, detail_
         if (sampled->name == name)
             detail->sampled = sampled;
     add_kernel_code(report, depth, most, detail);
-    LIST_EACH(code, detail->listings)
-        listing_add_measures(code, measures_of(report, name));
 }
 
 bool kernel_detail_find(tape_report *report, const char *name, kernel_detail *detail,

@@ -69,6 +69,10 @@ void listing_add_measures(listing *code, const measured_kernel *kernel) {
     if (!kernel || !kernel->instructions.count || !*code->binary.text)
         return;
     measured_instruction key = {.binary = binary_id(&code->binary)};
+    if (!code->instructions.count) /* without a disassembler, offsets still have lines */
+        LIST_EACH(one, kernel->instructions)
+            if (one->binary == key.binary)
+                *LIST_PUSH(code->instructions) = (instruction){one->offset, .target = -1};
     LIST_EACH(one, code->instructions) {
         key.offset = one->offset;
         one->measured = bsearch(&key, kernel->instructions.items, kernel->instructions.count,
