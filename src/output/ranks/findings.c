@@ -89,5 +89,5 @@ finding_words word_exposed_communication(const tape_report *report, const report
               "buckets.%s",
               report->ranks.traffic.count
                   ? ""
-                  : " Record with --collectives on to tell a late rank from a slow transfer.")};
+                  : " Recorded collectives would tell a late rank from a slow transfer.")};
 }

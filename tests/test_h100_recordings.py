@@ -1,0 +1,66 @@
+"""What the report makes of real jobs with a known cause; fixtures/README.md describes them."""
+
+import json
+
+import pytest
+from sampled import NVDISASM, blamed, hottest, kernel_json
+from support import ROOT, by, gputape, report
+
+TAPES = ROOT / "tests/fixtures/h100"
+BARRIER_LINE = 35
+
+
+def test_jax_steps_are_its_graph_launches_and_not_its_compilers_scopes():
+    steps = report(TAPES / "jax.tape")["steps"]
+    assert (steps["source"], steps["count"]) == ("graph", 200)
+
+
+def test_the_scope_with_the_gpus_work_shows_beside_a_long_compilation():
+    text = gputape("report", TAPES / "jax.tape").stdout
+    assert "XlaModule:#hlo_module=jit_train_step" in text
+    assert 'NVIDIA H100 80GB HBM3 "Xla' in text
+
+
+@pytest.mark.skipif(not NVDISASM, reason="needs nvdisasm")
+def test_a_barrier_stall_is_blamed_on_its_barrier():
+    detail = kernel_json(TAPES / "barrier.tape", "barrier_imbalance")
+    assert detail["pc_samples"]["leading_stall"] == "barrier"
+    assert blamed(hottest(detail["disassembly"][0])[1]) == BARRIER_LINE
+
+
+def test_measures_have_their_lines_without_a_disassembler():
+    tape = TAPES.parent / "tutorial/measured"
+    detail = kernel_json(tape, "naive", env={"GPUTAPE_NVDISASM": "/none"})
+    assert [place["line"] for place in detail["measures"]["sass"]["uncoalesced"]["worst"]] == [
+        16
+    ] * 3
+
+
+def test_counters_tell_what_bounds_each_kernel():
+    kernels = by("name", report(TAPES / "counters.tape")["bounds"]["kernels"])
+    assert {name: row["verdict"] for name, row in kernels.items()} == {
+        "streaming": "memory_bound",
+        "arithmetic": "compute_bound",
+        "lonely": "neither",
+        "tiny": None,
+    }
+
+
+def test_a_slowdown_names_the_kernel_and_not_the_wait_for_it():
+    (finding,) = report(TAPES / "slowdown.tape")["findings"]
+    assert finding["text"].startswith("Slowdown: from step 120 ")
+    assert "kernel sm80_xmma_gemm_f32f32_f32f32_f32_nn_n_tilesize" in finding["text"]
+    assert "waiting" not in json.dumps(finding)
+
+
+def test_a_late_rank_comes_first():
+    late = report(TAPES / "late_rank.tape")["findings"][0]
+    assert (late["kind"], late["evidence"]["rank"]) == ("late_rank", 1)
+    assert late["evidence"]["scope"] == "step/augment"
+
+
+@pytest.mark.parametrize(("name", "cause"), [("absent_rank", "absent"), ("mismatch", "mismatch")])
+def test_the_rank_that_hung_the_others_is_named(name, cause):
+    (verdict,) = report(TAPES / f"{name}.tape")["verdicts"]
+    assert (verdict["cause"], verdict["ranks"], verdict["waiting_ranks"]) == (cause, [1], [0, 2])
+    assert verdict["collective"]["sequence"] == 10
