@@ -2,6 +2,9 @@
 #include "output/steps.h"
 #include "output/text/sections.h"
 #include <inttypes.h>
+#include <sys/param.h>
+
+enum { FEW_OF_MANY = 8 }; /* of processes that are too many to list: the slowest matter */
 
 static void print_totals(const text_page *page) {
     const tape_report *report = page->report;
@@ -35,7 +38,8 @@ static void print_processes(const text_page *page) {
         *LIST_PUSH(sorted) = *each;
     LIST_SORT(sorted, by_mean);
     text_table table = {.headers = {"process", "steps", "mean", "p50", "p99"}};
-    for (size_t i = 0; sorted.count > 1 && i < rows_shown(page, sorted.count); i++) {
+    size_t shown = sorted.count > page->top ? MIN(page->top, FEW_OF_MANY) : sorted.count;
+    for (size_t i = 0; sorted.count > 1 && i < shown; i++) {
         const process_steps *each = &sorted.items[i];
         table_row *row = table_add(&table, 0, process_phrase(each->process).text);
         SET_CELLS(row, count_text(each->count), duration_text(each->mean_ns),
