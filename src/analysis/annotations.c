@@ -3,7 +3,7 @@
 
 #define OPAQUE INT64_C(0xFF000000)
 
-report_style style_of(const report_builder *builder, row_range group) {
+const report_style *style_of(const report_builder *builder, row_range group) {
     const tape_dict *dict = builder->report->dict;
     report_style style = {0};
     row_extras payloads = {0};
@@ -22,8 +22,13 @@ report_style style_of(const report_builder *builder, row_range group) {
                          tape_get_path(dict, row->key.path)->domain);
         }
     }
+    static const report_style none = {.payload = {0, NAN, NAN, NAN, NAN}};
     style.payload = numbers_of(&(summary_row){.extras = &payloads}, 1);
-    return style;
+    if (!style.type && !style.color && !style.category && !style.payload.count)
+        return &none;
+    report_style *kept = *LIST_PUSH(builder->report->styles) = allocate(1, sizeof style);
+    *kept = style;
+    return kept;
 }
 
 static int by_mark_count(const void *left, const void *right) {

@@ -60,4 +60,4 @@ void add_samples(report_builder *builder);
 void add_verdicts(report_builder *builder); /* after the endings and the losses */
 
 /* annotations.c */
-report_style style_of(const report_builder *builder, row_range group);
+const report_style *style_of(const report_builder *builder, row_range group);

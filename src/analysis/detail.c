@@ -35,7 +35,7 @@ static void index_subjects(explanation *self) {
 static site_facts facts_of(const explanation *self, tape_ref ref) {
     const tape_dict *dict = self->pass.report->dict;
     tape_kind kind = tape_kind_of(dict, ref);
-    site_facts facts = {kind, NO_INDEX, NO_INDEX, .is_work = tape_is_work(kind)};
+    site_facts facts = {kind, tape_is_work(kind), .process = NO_INDEX, .device = NO_INDEX};
     if (kind == TAPE_PROCESS)
         facts.process = (uint32_t)map_get(&self->process_by_ref, ref) - 1;
     if (kind == TAPE_DEVICE)

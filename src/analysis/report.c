@@ -62,6 +62,9 @@ void report_free(tape_report *report) {
     LIST_EACH(pipeline, report->pipelines)
         LIST_FREE(pipeline->stages);
     LIST_FREE(report->pipelines);
+    LIST_EACH(style, report->styles)
+        free(*style);
+    LIST_FREE(report->styles);
     LIST_FREE(report->findings);
     memory_free(&report->memory);
     ranks_free(&report->ranks);

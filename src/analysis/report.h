@@ -107,13 +107,13 @@ typedef struct {
     bool overlapping;
     int64_t count, unfinished, total_ns, self_ns, min_ns, max_ns, p50_ns, p99_ns;
     int64_t gpu_ns, gpu_self_ns, gpu_count, estimated_gpu_ns;
-    report_style style;
+    const report_style *style;
 } report_scope;
 
 typedef struct {
     tape_ref path;
     int64_t count;
-    report_style style;
+    const report_style *style;
 } report_mark;
 
 typedef struct {
@@ -202,6 +202,7 @@ typedef struct {
     LIST(report_scope) scopes; /* each is followed by its children */
     LIST(report_pipeline) pipelines;
     LIST(report_mark) marks;
+    LIST(report_style *) styles; /* of scopes and marks; those that have none share one */
     LIST(report_counter) counters;
     report_steps steps;
 

@@ -93,11 +93,11 @@ static json_t *scope_row(tape_report *report, const report_scope *scope) {
         {"gpu_self_ns", json_amount(scope->gpu_self_ns)},
         {"kernels", json_amount(scope->gpu_count)},
         {"estimated_gpu_ns", json_amount(scope->estimated_gpu_ns)});
-    return with_style(row, &scope->style);
+    return with_style(row, scope->style);
 }
 
 static json_t *mark_row(tape_report *report, const report_mark *mark) {
-    return with_style(named_row(report, mark->path, mark->count), &mark->style);
+    return with_style(named_row(report, mark->path, mark->count), mark->style);
 }
 
 static json_t *counter_row(const report_counter *counter) {

@@ -46,7 +46,7 @@ static void add_scope(text_table *table, const tape_report *report, const report
               duration_text(scope->p50_ns), duration_text(scope->p99_ns),
               duration_text(scope->gpu_ns), duration_text(scope->gpu_self_ns),
               count_text(scope->gpu_count), estimate_text(duration_text(scope->estimated_gpu_ns)));
-    table_remark(row, style_remark(&scope->style, scope->unfinished).text);
+    table_remark(row, style_remark(scope->style, scope->unfinished).text);
 }
 
 static void print_tree(const text_page *page) {
@@ -83,7 +83,7 @@ static void print_marks(const text_page *page) {
         const report_mark *mark = &page->report->marks.items[i];
         table_row *row = add_named(&table, page->report, mark->path, 0);
         SET_CELLS(row, count_text(mark->count));
-        table_remark(row, style_remark(&mark->style, 0).text);
+        table_remark(row, style_remark(mark->style, 0).text);
     }
     table_print(page->out, "Marks", &table, page->report->marks.count);
 }

@@ -8,23 +8,26 @@ void histogram_put(histogram *durations, uint64_t bucket, int64_t count) {
     map_slot *only = &durations->only;
     if (count <= 0 || bucket > histogram_bucket(INT64_MAX))
         return;
-    if (!durations->counts.count && (!only->value || only->key == bucket)) {
+    if (!durations->slots && (!only->value || only->key == bucket)) {
         *only = (map_slot){bucket, (uint64_t)capped_sum((int64_t)only->value, count)};
         return;
     }
-    if (!durations->counts.count)
-        map_put(&durations->counts, only->key, only->value);
+    if (!durations->slots) {
+        map_slot first = *only;
+        durations->counts = (map){0};
+        map_put(&durations->counts, first.key, first.value);
+    }
     int64_t before = (int64_t)map_get(&durations->counts, bucket);
     map_put(&durations->counts, bucket, (uint64_t)capped_sum(before, count));
 }
 
 size_t histogram_slots(const histogram *durations, const map_slot **slots) {
-    *slots = durations->counts.count ? durations->counts.slots : &durations->only;
-    return durations->counts.count ? durations->counts.capacity : 1;
+    *slots = durations->slots ? durations->counts.slots : &durations->only;
+    return durations->slots ? durations->counts.capacity : 1;
 }
 
 size_t histogram_used(const histogram *durations) {
-    return durations->counts.count ? durations->counts.count : durations->only.value != 0;
+    return durations->slots ? durations->counts.count : durations->only.value != 0;
 }
 
 int64_t histogram_count(const histogram *durations) {
@@ -71,5 +74,4 @@ int64_t histogram_percentile(const histogram *durations, int percent) {
 
 void histogram_free(histogram *durations) {
     map_free(&durations->counts);
-    *durations = (histogram){0};
 }

@@ -5,9 +5,12 @@
 enum { HISTOGRAM_SUB_BITS = 6, HISTOGRAM_BUCKETS = 4096 };
 
 /* All zeros is an empty one. It allocates nothing until a second bucket is used. */
-typedef struct {
+typedef union {
     map counts;
-    map_slot only;
+    struct {
+        map_slot *slots; /* those of `counts`; NULL while there is `only` one bucket */
+        map_slot only;
+    };
 } histogram;
 
 static inline uint64_t histogram_bucket(int64_t ns) {
@@ -19,7 +22,7 @@ void histogram_put(histogram *durations, uint64_t bucket, int64_t count);
 
 static inline void histogram_add(histogram *durations, int64_t ns) {
     uint64_t bucket = histogram_bucket(ns);
-    map_slot *slot = durations->counts.count ? map_find(&durations->counts, bucket) : NULL;
+    map_slot *slot = durations->slots ? map_find(&durations->counts, bucket) : NULL;
     if (slot && slot->value)
         slot->value++;
     else
