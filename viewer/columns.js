@@ -45,8 +45,9 @@ export function eachColumn(pieces, bin, steps, draw) {
   const first = Math.floor(view.from / bin);
   const count = Math.floor(view.to / bin) - first + 1;
   const { shares, owners } = fillBins(pieces, bin, first, count);
+  const ratio = devicePixelRatio; // each look at it is a call into the browser
   /** @param {number} i */
-  const edge = (i) => Math.round(xOf((first + i) * bin) * devicePixelRatio) / devicePixelRatio;
+  const edge = (i) => Math.round(xOf((first + i) * bin) * ratio) / ratio;
   /** @param {number} i */
   const stepOf = (i) => Math.min(steps, Math.ceil(shares[i] * steps - 1e-4));
   for (let i = 0, end = 1; i < count; i = end++) {

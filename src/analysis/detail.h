@@ -11,7 +11,7 @@
 /* What most consumers want to know of a site. A field that its kind lacks is 0 or NO_INDEX. */
 typedef struct {
     tape_kind kind : 8;
-    bool is_work; /* a kernel, a copy or a memset */
+    bool is_work;             /* a kernel, a copy or a memset */
     uint32_t process, device; /* places in the report's lists */
     tape_ref thread, stream, path;
 } site_facts;

@@ -27,6 +27,7 @@ typedef struct {
     size_t clock;        /* its place in the list, plus one; 0: it has no wall clock */
     int64_t start;       /* on the time line */
     int64_t segments;
+    tape_position after; /* see tape_reader_resume */
 } placed_track;
 
 typedef struct {

@@ -1,5 +1,6 @@
 #include "analysis/read_ahead.h"
 
+#include "analysis/event_placer.h"
 #include "base/handoff.h"
 #include "base/parallel.h"
 #include "base/progress.h"
@@ -28,12 +29,14 @@ typedef struct {
     bool started;
     handoff queue;
     slot slots[SLOTS];
+    event_placer placer;
+    size_t entries_sent;
     failure why; /* if it closed the queue before its last track */
 } worker;
 
 struct read_ahead {
     const placement *placed;
-    bool use_totals;
+    ahead_mode mode;
     size_t worker_count, next_track;
     worker workers[MOST_WORKERS];
     worker *current;
@@ -46,10 +49,13 @@ static tape_reader *open_reader(const read_ahead *ahead, size_t number, failure 
     const placed_track *track = &placed->tracks.items[number];
     tape_reader *reader =
         tape_reader_open_track(track->tape, track->name.text, number, placed->tracks.count, why);
-    if (reader && (placed->from || placed->to < INT64_MAX))
+    if (!reader)
+        return NULL;
+    tape_reader_resume(reader, track->after);
+    if (placed->from || placed->to < INT64_MAX)
         tape_reader_narrow(reader, capped_sum(placed->from, -placed_shift(track)),
                            capped_sum(placed->to, -placed_shift(track)));
-    else if (reader && ahead->use_totals)
+    else if (ahead->mode == AHEAD_WITH_TOTALS)
         tape_reader_use_totals(reader);
     return reader;
 }
@@ -59,9 +65,17 @@ static size_t bytes_in(const tape_parcel *parcel) {
 }
 
 /* False at the end of the track. */
-static bool fill(tape_parcel *parcel, tape_reader *reader, size_t *sent) {
+static bool fill(worker *self, tape_parcel *parcel, tape_reader *reader, size_t number) {
+    const placement *placed = self->ahead->placed;
     for (tape_reading reading; tape_reader_next(reader, &reading);) {
-        parcel_add(parcel, &reading, sent);
+        size_t count = reading.batch.count;
+        tape_event *room = parcel_room(parcel, count);
+        if (self->ahead->mode == AHEAD_PLACED)
+            count = place_events(&self->placer, &reading, placed,
+                                 placed_shift(&placed->tracks.items[number]), room);
+        else
+            memcpy(room, reading.batch.events, count * sizeof *room);
+        parcel_add(parcel, &reading, count, &self->entries_sent);
         if (bytes_in(parcel) >= PARCEL_BYTES)
             return true;
     }
@@ -70,10 +84,10 @@ static bool fill(tape_parcel *parcel, tape_reader *reader, size_t *sent) {
 
 static bool read_track(worker *self, size_t number) {
     tape_reader *reader = open_reader(self->ahead, number, &self->why);
-    for (size_t place, sent = 0; reader && handoff_to_fill(&self->queue, &place);) {
+    for (size_t place; reader && handoff_to_fill(&self->queue, &place);) {
         slot *next = &self->slots[place];
         parcel_clear(&next->parcel);
-        bool has_more = fill(&next->parcel, reader, &sent);
+        bool has_more = fill(self, &next->parcel, reader, number);
         next->finished = has_more ? NULL : reader;
         handoff_filled(&self->queue);
         if (!has_more)
@@ -99,9 +113,9 @@ static size_t workers_for(const placement *placed) {
     return threads_to_use(most);
 }
 
-read_ahead *ahead_open(const placement *placed, bool use_totals) {
+read_ahead *ahead_open(const placement *placed, ahead_mode mode) {
     read_ahead *ahead = allocate(1, sizeof *ahead);
-    *ahead = (read_ahead){placed, .use_totals = use_totals};
+    *ahead = (read_ahead){placed, .mode = mode};
     return ahead;
 }
 
@@ -159,13 +173,14 @@ bool ahead_next(read_ahead *ahead, tape_reading *reading) {
     return false;
 }
 
-size_t ahead_damage(const read_ahead *ahead, const tape_damage **damage) {
-    return ahead->open ? tape_reader_damage(ahead->open->finished, damage) : 0;
+const tape_reader *ahead_ended_reader(const read_ahead *ahead) {
+    return ahead->open ? ahead->open->finished : NULL;
 }
 
 static void stop(worker *self) {
     handoff_close(&self->queue);
     pthread_join(self->thread, NULL);
+    LIST_FREE(self->placer.roles);
     for (slot *each = self->slots; each < self->slots + SLOTS; each++) {
         parcel_free(&each->parcel);
         tape_reader_close(each->finished);

@@ -1,7 +1,7 @@
 /* The events of placed tapes, on their time line and in one dictionary. For all that totals cannot
  * answer. Memory depends on the number of distinct sites. */
 #pragma once
-#include "analysis/placement.h"
+#include "analysis/event_placer.h"
 
 typedef struct tape_scan tape_scan;
 
@@ -26,7 +26,10 @@ tape_batch scan_take(tape_scan *scan, const tape_reading *reading, int64_t shift
 const placed_track *scan_track(const tape_scan *scan); /* that the last batch came from */
 size_t scan_damaged_files(const tape_scan *scan);      /* in the tracks that have ended */
 
-#define NOT_LAUNCHED INT64_MIN
+/* Whether the last batch is of a live state, which the track's next commit replaces. */
+bool scan_is_in_live_state(const tape_scan *scan);
+/* Of a track that has ended: as its `after`, this makes a later scan give only what is new. */
+tape_position scan_end_of_track(const tape_scan *scan, size_t number);
 
 /* False if the scan had stopped on a failure. */
 bool scan_close(tape_scan *scan, failure *why);

@@ -3,9 +3,9 @@
 #include "analysis/read_ahead.h"
 #include "base/text.h"
 
-static void note_damage(tape_report *report, const read_ahead *ahead) {
+static void note_damage(tape_report *report, const tape_reader *reader) {
     const tape_damage *damage = NULL;
-    for (size_t i = 0, count = ahead_damage(ahead, &damage); i < count; i++)
+    for (size_t i = 0, count = reader ? tape_reader_damage(reader, &damage) : 0; i < count; i++)
         *LIST_PUSH(report->damage) =
             (report_damage){text_valid(damage[i].file), text_valid(damage[i].cause)};
 }
@@ -13,7 +13,7 @@ static void note_damage(tape_report *report, const read_ahead *ahead) {
 static bool read_all(tape_report *report, rank_census *census, failure *why) {
     const placement *placed = &report->placed;
     bool first_try = census != NULL;
-    read_ahead *ahead = ahead_open(placed, first_try);
+    read_ahead *ahead = ahead_open(placed, first_try ? AHEAD_WITH_TOTALS : AHEAD_AS_STORED);
     for (const placed_track *track; (track = ahead_next_track(ahead));) {
         tape_summary_frame(report->summary, placed_shift(track), placed->from, placed->to);
         for (tape_reading reading; ahead_next(ahead, &reading);) {
@@ -23,7 +23,7 @@ static bool read_all(tape_report *report, rank_census *census, failure *why) {
         }
         if (first_try) {
             census_end_track(census, report, track);
-            note_damage(report, ahead);
+            note_damage(report, ahead_ended_reader(ahead));
         }
     }
     bool good = ahead_close(ahead, why);

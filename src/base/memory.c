@@ -21,6 +21,10 @@ void *grow(void *items, size_t *capacity, size_t needed, size_t size) {
     return or_stop(reallocarray(items, *capacity, size));
 }
 
+void *copy_bytes(const void *bytes, size_t size) {
+    return size ? memcpy(or_stop(malloc(size)), bytes, size) : NULL;
+}
+
 char *copy_text(const char *text) {
     return or_stop(strdup(text));
 }

@@ -15,6 +15,7 @@ static inline void fetch_ahead(const void *at) {
 __attribute__((returns_nonnull)) void *allocate(size_t count, size_t size); /* zeroed */
 __attribute__((returns_nonnull)) void *grow(void *items, size_t *capacity, size_t needed,
                                             size_t size);
+void *copy_bytes(const void *bytes, size_t size); /* NULL for none */
 __attribute__((returns_nonnull)) char *copy_text(const char *text);
 /* open_memstream: both are set at each fflush and at fclose, and the caller frees the text. */
 __attribute__((returns_nonnull)) FILE *open_text(char **text, size_t *size);
@@ -37,5 +38,9 @@ __attribute__((returns_nonnull)) FILE *open_text(char **text, size_t *size);
          item && item < (list).items + (list).count; item++)
 #define LIST_SORT(list, order) \
     ((list).count ? qsort((list).items, (list).count, sizeof *(list).items, order) : (void)0)
+/* Overwrites `copy`, without freeing what it had. */
+#define LIST_COPY(copy, list)                                                      \
+    ((copy).items = copy_bytes((list).items, (list).count * sizeof *(list).items), \
+     (copy).count = (copy).capacity = (list).count)
 #define LIST_FREE(list) \
     (free((list).items), (list).items = NULL, (list).count = (list).capacity = 0)

@@ -7,7 +7,8 @@
 
 #define LOOK_PERIOD (500 * MILLISECOND)
 #define FIRST_SCAN_PERIOD (300 * MILLISECOND)
-/* Following a job takes at most a quarter of the time: it may share the machine. */
+/* The timeline and the findings each take at most a quarter of the time: the job may share the
+ * machine. */
 enum { REST_FACTOR = 3 };
 enum { WAIT_FOR_JOB_MS = 10, WAIT_IDLE_MS = 100 };
 
@@ -20,53 +21,84 @@ static char *summary_of(tape_report *report) {
     return text;
 }
 
-static void *run_job(void *context) {
+static void *build_report(void *context) {
     feed_job *job = context;
     failure why;
-    if (job->kind == JOB_BUILD && !(job->report = report_build(job->request, &why)))
+    if (!(job->report = report_build(job->request, &why)))
         job->why = why;
-    if (job->kind == JOB_EXPLAIN && !report_explain(job->report, &why))
-        job->why = why;
-    if (job->kind == JOB_EXPLAIN && !*job->why.text)
-        job->summary = summary_of(job->report);
     job->done = true;
     return NULL;
 }
 
-static void start_job(view_feed *feed, int kind) {
-    feed->job = (feed_job){.kind = kind, .request = feed->view->request, .report = feed->report};
-    int error = thread_start(&feed->job.thread, run_job, &feed->job);
-    if (error) {
+static void *explain_report(void *context) {
+    feed_job *job = context;
+    failure why;
+    if (report_explain(job->report, &why))
+        job->summary = summary_of(job->report);
+    else
+        job->why = why;
+    job->done = true;
+    return NULL;
+}
+
+static void start_job(view_feed *feed, feed_job *job, void *(*run)(void *job)) {
+    *job = (feed_job){.request = feed->view->request, .report = feed->report, .began = now_ns()};
+    int error = thread_start(&job->thread, run, job);
+    job->running = !error;
+    if (error)
         fail(&feed->trouble, "cannot start a thread: %s", strerror(error));
-        feed->job.kind = JOB_NONE;
-    }
+}
+
+static bool join_if_done(view_feed *feed, feed_job *job) {
+    if (!job->running || !job->done)
+        return false;
+    pthread_join(job->thread, NULL);
+    job->running = false;
+    if (*job->why.text)
+        feed->trouble = job->why;
+    return true;
+}
+
+static int64_t end_of_rest(int64_t work_began) {
+    int64_t now = now_ns();
+    return now + (now - work_began) * REST_FACTOR;
+}
+
+static void explain_if_due(view_feed *feed) {
+    if (!feed->unexplained || feed->findings.running ||
+        (feed->live && now_ns() < feed->next_findings))
+        return;
+    feed->unexplained = false;
+    start_job(feed, &feed->findings, explain_report);
 }
 
 static void show_report(view_feed *feed, tape_report *report) {
-    view_begin(feed->view, report);
-    report_free(feed->report);
-    feed->report = report;
     feed->live = false;
     LIST_EACH(process, report->processes)
         feed->live |= process->end == TAPE_RUNNING;
-    start_job(feed, JOB_EXPLAIN);
+    feed->view->line->expects_more = feed->live;
+    view_begin(feed->view, report);
+    if (!feed->findings.running || feed->findings.report != feed->report)
+        report_free(feed->report);
+    feed->report = report;
+    feed->unexplained = true;
+    feed->trouble = (failure){0};
+    explain_if_due(feed);
 }
 
-static void finish_job(view_feed *feed) {
-    feed_job *job = &feed->job;
-    pthread_join(job->thread, NULL);
-    bool built = job->kind == JOB_BUILD;
-    job->kind = JOB_NONE;
-    if (*job->why.text) {
-        feed->trouble = job->why;
-    } else if (built) {
-        feed->trouble = (failure){0};
-        show_report(feed, job->report);
-    } else {
+static void show_findings(view_feed *feed) {
+    feed_job *job = &feed->findings;
+    if (job->summary) {
         free(feed->summary);
         feed->summary = job->summary;
         feed->summary_version++;
     }
+    if (job->report != feed->report)
+        report_free(job->report);
+    malloc_trim(0); /* what the findings took lies in the other thread's arena */
+    feed->next_findings = end_of_rest(job->began);
+    if (!feed->live)
+        explain_if_due(feed);
 }
 
 static int64_t extent_of(const report_request *request) {
@@ -101,21 +133,19 @@ static void scan_on(view_feed *feed) {
 }
 
 int view_feed_step(view_feed *feed) {
-    if (feed->job.kind && feed->job.done)
-        finish_job(feed);
+    if (join_if_done(feed, &feed->totals) && feed->totals.report)
+        show_report(feed, feed->totals.report);
+    if (join_if_done(feed, &feed->findings))
+        show_findings(feed);
     if (feed->view->line->next_overview) {
         scan_on(feed);
         return 0;
     }
-    if (feed->job.kind)
-        return WAIT_FOR_JOB_MS;
-    if (feed->began) {
-        int64_t now = now_ns();
-        feed->next_look = now + larger(LOOK_PERIOD, (now - feed->began) * REST_FACTOR);
+    if (feed->began && !feed->totals.running) {
+        feed->next_look = larger(now_ns() + LOOK_PERIOD, end_of_rest(feed->began));
         feed->began = 0;
-        malloc_trim(0); /* what the findings took lies in the other thread's arena */
     }
-    return WAIT_IDLE_MS;
+    return view_feed_is_working(feed) ? WAIT_FOR_JOB_MS : WAIT_IDLE_MS;
 }
 
 void view_feed_follow(view_feed *feed) {
@@ -127,11 +157,11 @@ void view_feed_follow(view_feed *feed) {
         return;
     feed->extent = extent;
     feed->began = now_ns();
-    start_job(feed, JOB_BUILD);
+    start_job(feed, &feed->totals, build_report);
 }
 
 bool view_feed_close(view_feed *feed) {
-    if (feed->job.kind)
+    if (feed->totals.running || feed->findings.running)
         return false;
     view_free(feed->view);
     report_free(feed->report);

@@ -106,7 +106,7 @@ static void write_status(view_feed *feed, FILE *out) {
         {"summary", json_integer(feed->summary_version)},
         {"timeline", json_integer(feed->timeline_version)},
         {"events_so_far", line->overview ? json_null() : json_integer(line->next_overview->events)},
-        {"working", json_boolean(feed->began)}, {"live", json_boolean(feed->live)},
+        {"working", json_boolean(view_feed_is_working(feed))}, {"live", json_boolean(feed->live)},
         {"trouble", json_text(*feed->trouble.text ? feed->trouble.text : NULL)});
     json_dumpf(status, out, JSON_COMPACT);
     json_decref(status);

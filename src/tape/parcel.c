@@ -1,18 +1,18 @@
 #include "tape/parcel.h"
 
-#include <string.h>
+tape_event *parcel_room(tape_parcel *parcel, size_t count) {
+    LIST_RESERVE(parcel->events, parcel->events.count + count + 1);
+    return parcel->events.items + parcel->events.count;
+}
 
-void parcel_add(tape_parcel *parcel, const tape_reading *reading, size_t *sent) {
+void parcel_add(tape_parcel *parcel, const tape_reading *reading, size_t count, size_t *sent) {
     const tape_batch *batch = &reading->batch;
     if (!parcel->entries)
         parcel->entries = tape_dict_new();
     size_t first = reading->new_dict ? 1 : *sent;
     *sent = tape_dict_count(batch->dict);
     tape_append_range(parcel->entries, batch->dict, first, *sent);
-    LIST_RESERVE(parcel->events, parcel->events.count + batch->count);
-    memcpy(parcel->events.items + parcel->events.count, batch->events,
-           batch->count * sizeof *batch->events);
-    parcel->events.count += batch->count;
+    parcel->events.count += count;
     *LIST_PUSH(parcel->parts) = (parcel_part){
         parcel->events.count, tape_dict_count(parcel->entries), reading->origin, reading->new_dict};
 }

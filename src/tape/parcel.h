@@ -18,8 +18,12 @@ typedef struct {
     size_t taken; /* of the parts */
 } tape_parcel;
 
-/* `sent` counts the entries of the reading's dictionary that are in parcels already. */
-void parcel_add(tape_parcel *parcel, const tape_reading *reading, size_t *sent);
+/* Where the caller puts the next reading's events, or those of them that it wants. */
+tape_event *parcel_room(tape_parcel *parcel, size_t count);
+
+/* Adds the reading, with the `count` events that were put there.
+ * `sent` counts the entries of the reading's dictionary that are in parcels already. */
+void parcel_add(tape_parcel *parcel, const tape_reading *reading, size_t count, size_t *sent);
 
 /* Gives the readings again, in `dict`, which it extends or replaces. False after the last. */
 bool parcel_take(tape_parcel *parcel, tape_dict **dict, tape_reading *reading);

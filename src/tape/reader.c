@@ -32,6 +32,7 @@ struct tape_reader {
     name_list tracks;
     size_t next_track, tracks_before, all_tracks;
     int64_t from, to, last_duration;
+    tape_position after, position;
     LIST(tape_damage) damage;
 
     reader_step step;
@@ -132,6 +133,14 @@ void tape_reader_use_totals(tape_reader *reader) {
 void tape_reader_sample(tape_reader *reader, tape_kind kind, bool only_last) {
     reader->sampled = kind;
     reader->samples_last = only_last;
+}
+
+void tape_reader_resume(tape_reader *reader, tape_position after) {
+    reader->after = reader->position = after;
+}
+
+tape_position tape_reader_position(const tape_reader *reader) {
+    return reader->position;
 }
 
 void tape_reader_window(const tape_reader *reader, int64_t *from, int64_t *to) {
@@ -274,7 +283,7 @@ static void begin_segment(tape_reader *reader) {
     int64_t number = view->segments.items[view->taken];
     report_missing_before(reader, number);
     int file = view_take_segment(view);
-    if (file < 0 || is_wanted(reader, file, number)) {
+    if (number >= reader->after.segment && (file < 0 || is_wanted(reader, file, number))) {
         const char *damage = head_read_segment(&view->head, file, number, &reader->bytes);
         if (damage == DAMAGE_MISSING && view_was_overtaken(view, number))
             damage = "removed by the size cap while the tape was being read";
@@ -284,6 +293,7 @@ static void begin_segment(tape_reader *reader) {
             report(reader, name, damage ? damage : segment_check(number, bytes));
         } else {
             begin_file(reader, name, TAPE_FROM_SEGMENT, damage);
+            reader->position = (tape_position){.segment = number};
             unpacker_open_segment(reader->unpacker, number, bytes->items, bytes->count);
         }
     }
@@ -322,9 +332,19 @@ static void lose_sight_of_processes(tape_reader *reader, tape_batch live) {
     }
 }
 
+/* A segment can only be unpacked from its start, so what was given before comes as empty batches.
+ */
+static void move_position(tape_reader *reader, tape_batch *batch) {
+    tape_position *now = &reader->position;
+    if (++now->batches <= reader->after.batches && now->segment == reader->after.segment)
+        batch->count = 0;
+}
+
 static bool unpack(tape_reader *reader, tape_reading *reading) {
     reading->origin = reader->origin;
     if (unpacker_next(reader->unpacker, reading)) {
+        if (reader->origin == TAPE_FROM_SEGMENT)
+            move_position(reader, &reading->batch);
         if (reader->abandoned && reader->origin == TAPE_FROM_LIVE_STATE)
             lose_sight_of_processes(reader, reading->batch);
         return true;

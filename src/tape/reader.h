@@ -49,6 +49,15 @@ void tape_reader_narrow_to_last(tape_reader *reader, int64_t duration);
 /* For a caller that needs only the totals of everything: a long track may give its stored ones. */
 void tape_reader_use_totals(tape_reader *reader);
 
+/* A place among the segments of one track. All zeros is its beginning. */
+typedef struct {
+    int64_t segment, batches;
+} tape_position;
+
+/* For a reader of one track: it leaves out the events of segments up to that position. */
+void tape_reader_resume(tape_reader *reader, tape_position after);
+tape_position tape_reader_position(const tape_reader *reader);
+
 /* The period that the reader is narrowed to, for the track of the last reading. */
 void tape_reader_window(const tape_reader *reader, int64_t *from, int64_t *to);
 

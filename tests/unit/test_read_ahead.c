@@ -50,13 +50,13 @@ static int64_t check_track(read_ahead *ahead, const placed_track *track) {
 TEST(each_track_comes_whole_and_in_order_with_its_own_damage) {
     placement placed = write_and_place();
     assert_int_equal(unlink(inside(tape, "t4.00000001.segment")), 0);
-    read_ahead *ahead = ahead_open(&placed, false);
+    read_ahead *ahead = ahead_open(&placed, AHEAD_AS_STORED);
     LIST_EACH(track, placed.tracks) {
         int number = track->name.text[1] - '0';
         assert_ptr_equal(ahead_next_track(ahead), track);
         assert_int_equal(check_track(ahead, track), number == 4 ? 0 : lengths[number]);
         const tape_damage *damage;
-        assert_int_equal(ahead_damage(ahead, &damage), number == 4);
+        assert_int_equal(tape_reader_damage(ahead_ended_reader(ahead), &damage), number == 4);
     }
     assert_null(ahead_next_track(ahead));
     assert_true(ahead_close(ahead, &why));
@@ -66,7 +66,7 @@ TEST(each_track_comes_whole_and_in_order_with_its_own_damage) {
 TEST(it_can_be_closed_at_any_point) {
     placement placed = write_and_place();
     for (int wanted = 0; wanted < 40; wanted += 1 + wanted) {
-        read_ahead *ahead = ahead_open(&placed, false);
+        read_ahead *ahead = ahead_open(&placed, AHEAD_AS_STORED);
         tape_reading reading;
         for (int left = wanted; left && ahead_next_track(ahead);)
             while (left && ahead_next(ahead, &reading))
@@ -79,7 +79,7 @@ TEST(it_can_be_closed_at_any_point) {
 TEST(a_tape_that_is_gone_ends_it_with_the_cause) {
     placement placed = write_and_place();
     placed.tracks.items[2].tape = inside(scratch, "gone.tape");
-    read_ahead *ahead = ahead_open(&placed, false);
+    read_ahead *ahead = ahead_open(&placed, AHEAD_AS_STORED);
     size_t given = 0;
     for (const placed_track *track; (track = ahead_next_track(ahead)); given++)
         check_track(ahead, track);

@@ -155,12 +155,62 @@ static void zooming_gives_back_what_the_overview_merged(void **state) {
     report_free(whole);
 }
 
+/* Gives how many batches it read. */
+static int update(timeline *line, tape_report **shown) {
+    static const char *const tapes[] = {tape};
+    tape_report *latest = report_build(&(report_request){tapes, 1, 0, INT64_MAX}, &why);
+    timeline_begin(line, latest);
+    report_free(*shown);
+    *shown = latest;
+    int batches = -1;
+    for (; line->next_overview; batches++)
+        assert_true(timeline_advance(line, &why));
+    return batches;
+}
+
+static piece totals_in(timeline *line, track_kind kind) {
+    return totals_of(timeline_overview_of(line, row_with(line, kind, 1)));
+}
+
+static void a_growing_tape_is_read_only_where_it_grew(void **state) {
+    (void)state;
+    enum { BATCH = 8192, BATCHES = 25, ROUNDS = 4 }; /* the third round begins a segment */
+    begin(0);
+    job one = new_job(1);
+    tape_ref work = kernel(one, 0, "a");
+    tape_ref open = tape_put_scope(dict, (tape_scope){one.thread, path(0, "s"), .unfinished = 1});
+    timeline *line = timeline_new(SMALL_OVERVIEW);
+    line->expects_more = true;
+    tape_report *shown = NULL;
+    int64_t count = 0;
+    for (int round = 1; round <= ROUNDS; round++) {
+        for (; count < round * BATCHES * BATCH - 1; count++)
+            add(work, count * 100, count * 100 + 10, 0);
+        tape_event so_far = {BOOT, BOOT + count * 100, 0, open};
+        assert_true(tape_writer_commit(writer, (tape_live_state){&so_far, .count = 1}, &why));
+        assert_int_equal(update(line, &shown), BATCHES + 1);
+        piece kernels = totals_in(line, TRACK_WORK), scopes = totals_in(line, TRACK_SCOPES);
+        assert_true(kernels.count == count && kernels.busy == count * 10 && kernels.start == 0);
+        assert_true(scopes.count == 1 && scopes.end == count * 100);
+    }
+    add(work, -50, -40, 0); /* which moves all the others */
+    close_writer();
+    line->expects_more = false;
+    assert_int_equal(update(line, &shown), ROUNDS * BATCHES + 1);
+    piece kernels = totals_in(line, TRACK_WORK);
+    assert_true(kernels.count == count + 1 && kernels.end == (count - 1) * 100 + 60);
+    assert_int_equal(totals_in(line, TRACK_SCOPES).count, 0);
+    timeline_free(line);
+    report_free(shown);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_layer_keeps_its_bound_and_every_total),
         cmocka_unit_test(a_search_finds_all_that_touches_a_period),
         cmocka_unit_test(a_spike_among_readings_survives),
         REPORT_TEST(zooming_gives_back_what_the_overview_merged),
+        REPORT_TEST(a_growing_tape_is_read_only_where_it_grew),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

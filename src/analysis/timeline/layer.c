@@ -6,6 +6,16 @@ layer layer_make(int64_t from, int64_t to, size_t most_pieces) {
     return (layer){from, to, .most_pieces = most_pieces, .most_in_strip = most_pieces};
 }
 
+layer layer_copy(const layer *all) {
+    layer copy = *all;
+    LIST_COPY(copy.strips, all->strips);
+    for (size_t i = 0; i < copy.strips.count; i++) {
+        LIST_COPY(copy.strips.items[i].pieces, all->strips.items[i].pieces);
+        LIST_COPY(copy.strips.items[i].reach, all->strips.items[i].reach);
+    }
+    return copy;
+}
+
 void layer_free(layer *all) {
     LIST_EACH(row, all->strips)
         strip_free(row);

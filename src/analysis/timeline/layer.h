@@ -11,6 +11,7 @@ typedef struct {
 } layer;
 
 layer layer_make(int64_t from, int64_t to, size_t most_pieces);
+layer layer_copy(const layer *all);
 void layer_free(layer *all);
 
 void layer_add_strips(layer *all, uint32_t row);

@@ -21,6 +21,7 @@ static void forget_all_but_overview(timeline *line) {
 void timeline_free(timeline *line) {
     forget_all_but_overview(line);
     pass_free(line->overview);
+    pass_free(line->resumable);
     timeline_rows_free(&line->rows);
     LIST_FREE(line->sites);
     map_free(&line->groups_of_tracks);
@@ -52,7 +53,15 @@ void timeline_begin(timeline *line, const tape_report *report) {
     take_busy_time(line, report);
     LIST_EACH(process, report->processes)
         group_of_process(&line->rows, tape_import(line->dict, report->dict, process->ref));
-    line->next_overview = pass_of_all(line);
+    timeline_pass *earlier = line->resumable;
+    line->resumable = NULL;
+    if (report->detail_from != line->detail_from) { /* the size cap has removed some of it */
+        pass_free(earlier);
+        earlier = NULL;
+    }
+    line->detail_from = report->detail_from;
+    timeline_pass *resumed = pass_resumed(line, earlier);
+    line->next_overview = resumed ? resumed : pass_of_all(line);
 }
 
 bool timeline_advance(timeline *line, failure *why) {
@@ -61,8 +70,10 @@ bool timeline_advance(timeline *line, failure *why) {
     bool good = pass_advance(line, line->next_overview, why);
     if (!line->next_overview->scan) {
         pass_free(line->overview);
-        line->overview = line->next_overview;
+        line->resumable = line->next_overview->resumable ? line->next_overview : NULL;
+        line->overview = line->resumable ? pass_copy(line->resumable) : line->next_overview;
         line->next_overview = NULL;
+        pass_complete(line, line->overview);
     }
     return good;
 }
@@ -112,6 +123,7 @@ bool timeline_load_detail(timeline *line, timeline_window window, failure *why) 
     bool good = true;
     while (near->scan)
         good = pass_advance(line, near, why);
+    pass_complete(line, near);
     return good;
 }
 

@@ -1,12 +1,14 @@
 /* Tapes as rows of pieces, at any zoom and in bounded memory.
  *
  * One scan makes the overview: a layer of the whole period, which is exact for all but large tapes.
- * Where a zoom needs more, a narrow scan makes a close-up, of which the last few are kept. */
+ * Where a zoom needs more, a narrow scan makes a close-up, of which the last few are kept. Of a
+ * tape that grows, the next overview goes on from where the last one ended. */
 #pragma once
 #include "analysis/report.h"
 #include "analysis/scan.h"
 #include "analysis/timeline/layer.h"
 #include "analysis/timeline/rows.h"
+#include "base/hash.h"
 
 enum { TILE_BITS = 9, TILE_BINS = 1 << TILE_BITS };
 enum { OVERVIEW_PIECES = 1500000, CLOSE_UP_PIECES = 500000, CLOSE_UPS = 3 };
@@ -29,7 +31,9 @@ typedef struct {
     LIST(bool) groups;      /* which of them it holds; an overview holds all */
     int shift;              /* that a close-up was made for */
     LIST(tape_event) hangs; /* wait for the end, since a later one replaces an earlier one */
-    LIST(int64_t) totals;   /* by site: the time of its events inside the period */
+    bool resumable;         /* then the events of live states wait too: they do not last */
+    LIST(tape_event) fleeting;
+    LIST(int64_t) totals; /* by site: the time of its events inside the period */
     int64_t events;
 } timeline_pass;
 
@@ -44,6 +48,9 @@ typedef struct {
     size_t overview_pieces;
     layer busy; /* from the report's totals: there before any scan, also where the size cap hit */
     timeline_pass *overview, *next_overview;
+    bool expects_more;                   /* for the caller to set, before timeline_begin */
+    timeline_pass *resumable;            /* the overview without what waits for the end */
+    int64_t detail_from;                 /* of the last report */
     timeline_pass *close_ups[CLOSE_UPS]; /* the last used first */
 } timeline;
 
@@ -81,9 +88,20 @@ bool timeline_tile(timeline *line, uint32_t row, int shift, int64_t index, strip
 
 /* pass.c */
 timeline_pass *pass_of_all(timeline *line);
+/* Takes over a resumable pass, which may be NULL. NULL if tracks have moved or gone since. */
+timeline_pass *pass_resumed(timeline *line, timeline_pass *earlier);
 timeline_pass *pass_of_window(timeline *line, timeline_window window);
-bool pass_advance(timeline *line, timeline_pass *pass, failure *why);
+timeline_pass *pass_copy(const timeline_pass *pass); /* of one that has been read */
 void pass_free(timeline_pass *pass);
+uint64_t track_identity(const placed_track *track);
+
+static inline uint64_t source_key(uint64_t track, uint32_t group) {
+    return hash_bytes((uint64_t[]){track, group}, 2 * sizeof track);
+}
+
+/* pass_events.c */
+bool pass_advance(timeline *line, timeline_pass *pass, failure *why);
+void pass_complete(timeline *line, timeline_pass *pass); /* adds what waited for the end */
 
 static inline bool pass_holds(const timeline_pass *pass, uint32_t group) {
     return !pass->groups.count || (group < pass->groups.count && pass->groups.items[group]);
