@@ -160,10 +160,14 @@ void view_feed_follow(view_feed *feed) {
     start_job(feed, &feed->totals, build_report);
 }
 
+static bool leave_running(feed_job *job) {
+    return job->running && pthread_detach(job->thread) == 0;
+}
+
 bool view_feed_close(view_feed *feed) {
-    if (feed->totals.running || feed->findings.running)
-        return false;
     view_free(feed->view);
+    if (leave_running(&feed->totals) + leave_running(&feed->findings))
+        return false;
     report_free(feed->report);
     free(feed->summary);
     return true;

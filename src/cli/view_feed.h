@@ -45,5 +45,5 @@ static inline bool view_feed_is_working(const view_feed *feed) {
     return feed->began || feed->findings.running;
 }
 
-/* False if a thread is still at work: then nothing was freed. */
+/* False if a thread is still at work: then the caller must end the process. */
 bool view_feed_close(view_feed *feed);

@@ -64,11 +64,13 @@ static void add_reading(timeline_pass *pass, const timeline_site *site, const ta
 
 static void keep_hang(const timeline *line, timeline_pass *pass, const tape_event *event) {
     uint32_t row = line->sites.items[event->site].row;
-    LIST_EACH(earlier, pass->hangs)
+    for (size_t i = 0; i < pass->hangs.count; i++) {
+        tape_event *earlier = &pass->hangs.items[i];
         if (earlier->start == event->start && line->sites.items[earlier->site].row == row) {
             *earlier = *event;
             return;
         }
+    }
     *LIST_PUSH(pass->hangs) = *event;
 }
 
