@@ -48,12 +48,12 @@ def test_each_collective_is_joined_to_its_kernel(tape, version):
     assert report(tape)["verdicts"] == []
 
 
-def test_an_all_to_all_counts_once_and_a_graph_not_at_all(tape):
+def test_an_all_to_all_is_its_transfers_and_a_graph_nothing(tape):
     script = f"join 1 4 0; AlltoAll 5; run 40; AllReduce 9; Send 1 1; capture 0; {STEP} sync"
     record(tape, script)
-    assert collectives(tape) == [
-        ("all_to_all", 80, 0, None, 40 * US),
-        ("all_reduce", 1024, 1, None, 10 * US),
+    assert sorted(collectives(tape)) == [
+        ("all_reduce", 1024, 0, None, 10 * US),
+        *((way, 20, 0, peer, 40 * US) for way in ("recv", "send") for peer in range(4)),
     ]
 
 

@@ -90,6 +90,7 @@ static void stop(void *handle) {
 }
 
 static task enter(nccl_call call, const char *as, void *group, bool captured) {
+    call.function = as ? as : call.function; /* NCCL never tells what a transfer is part of */
     task made = {call, .is_transfer = as != NULL};
     uint64_t function = WORD(call.function), datatype = WORD(call.datatype);
     made.api_handle =
@@ -99,7 +100,6 @@ static task enter(nccl_call call, const char *as, void *group, bool captured) {
                    (event){{COLL_API, WORD(group), 0, function, call.count, datatype,
                             (uint32_t)call.peer, 0, captured}});
     stop(made.api_handle);
-    made.call.function = as ? as : call.function;
     return made;
 }
 

@@ -41,7 +41,7 @@ typedef union {
         bool captured;
     } collective_called;
     struct {
-        const char *function; /* an all-to-all, a gather or a scatter comes as many of these */
+        const char *function; /* "Send" or "Recv", also within an all-to-all, gather or scatter */
         size_t count;
         const char *datatype;
         void *stream;

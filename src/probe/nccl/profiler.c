@@ -14,8 +14,6 @@ enum { MAX_FUNCTIONS = 16 };
 typedef struct {
     collective_record shared; /* what all its records have in common */
     _Atomic int64_t collectives;
-    uintptr_t last_group;          /* in which a collective came as sends and receives, */
-    name_id last_function;         /* and which */
     _Atomic uintptr_t last_kernel; /* stands for the group in version 4 */
     _Atomic bool unnumbered;
     struct {
@@ -55,11 +53,13 @@ static collective_record record_of(const communicator *comm, collective_stage st
     return whole;
 }
 
-static void write_call(communicator *comm, collective_record whole, name_id function,
-                       const void *group) {
-    whole.group = (uint32_t)(uintptr_t)group;
+static void collective_called(communicator *comm, const nccl_details *details, uintptr_t group) {
+    collective_record whole =
+        record_of(comm, COLLECTIVE_CALLED, details->collective_called.datatype,
+                  details->collective_called.count, details->collective_called.root);
+    whole.group = (uint32_t)group;
     whole.sequence = atomic_fetch_add_explicit(&comm->collectives, 1, memory_order_relaxed);
-    write_record(&whole, function);
+    write_record(&whole, name_of(details->collective_called.function));
 }
 
 /* Only the event of its launch names the peer. */
@@ -77,24 +77,6 @@ static void transfer_launched(communicator *comm, const nccl_details *details, u
     write_record(&whole, name_of(function));
 }
 
-/* Gives the handle that comes back at the launch: the group, if it is to be counted then. */
-static void *transfer_called(communicator *comm, const nccl_event_v5 *event) {
-    const char *function = event->details.transfer_called.function;
-    if (!function || event->details.transfer_called.captured)
-        return NULL;
-    if (!strcmp(function, "Send") || !strcmp(function, "Recv"))
-        return event->parent;
-    name_id name = name_of(function);
-    if (comm->last_group != (uintptr_t)event->parent || comm->last_function != name)
-        write_call(comm,
-                   record_of(comm, COLLECTIVE_CALLED, event->details.transfer_called.datatype,
-                             event->details.transfer_called.count, -1),
-                   name, event->parent);
-    comm->last_group = (uintptr_t)event->parent;
-    comm->last_function = name;
-    return NULL;
-}
-
 /* What a graph captures does not run now, and NCCL tells only some ranks of its replays. */
 static int start_v5(void *context, void **handle, const nccl_event_v5 *event) {
     const nccl_details *details = &event->details;
@@ -104,12 +86,9 @@ static int start_v5(void *context, void **handle, const nccl_event_v5 *event) {
     if (event->type == NCCL_GROUP_CALLED)
         *handle = (void *)new_group();
     else if (event->type == NCCL_COLLECTIVE_CALLED && !details->collective_called.captured)
-        write_call(context,
-                   record_of(context, COLLECTIVE_CALLED, details->collective_called.datatype,
-                             details->collective_called.count, details->collective_called.root),
-                   name_of(details->collective_called.function), event->parent);
-    else if (event->type == NCCL_TRANSFER_CALLED)
-        *handle = transfer_called(context, event);
+        collective_called(context, details, (uintptr_t)event->parent);
+    else if (event->type == NCCL_TRANSFER_CALLED && !details->transfer_called.captured)
+        *handle = event->parent; /* the group comes back as the parent of its launch */
     else if (event->type == NCCL_TRANSFER_LAUNCHED && event->parent)
         transfer_launched(context, details, (uintptr_t)event->parent);
     return 0;
