@@ -38,8 +38,15 @@ amdsmi_status_t amdsmi_get_processor_handles(amdsmi_socket_handle socket_handle,
 }
 
 amdsmi_status_t amdsmi_get_gpu_bdf_id(amdsmi_processor_handle processor_handle, uint64_t *bdfid) {
-    *bdfid = PARTITION(GPU(processor_handle)) << 28 | PCI_BUS(GPU(processor_handle)) << 8;
+    *bdfid = PCI_BUS(GPU(processor_handle)) << 8 | PARTITION(GPU(processor_handle));
     return OK;
+}
+
+amdsmi_status_t amdsmi_get_gpu_kfd_info(amdsmi_processor_handle processor_handle,
+                                        amdsmi_kfd_info_t *info) {
+    *info = (amdsmi_kfd_info_t){.node_id = UINT32_MAX,
+                                .current_partition_id = PARTITION(GPU(processor_handle))};
+    return IS_RADEON(processor_handle) ? AMDSMI_STATUS_NOT_SUPPORTED : OK;
 }
 
 amdsmi_status_t amdsmi_get_gpu_asic_info(amdsmi_processor_handle processor_handle,

@@ -30,6 +30,7 @@ enum { MAX_HANDLES = 128, MAX_PROCESSES = 256, PARTITION_SHIFT = 28 };
 
 /* A call may succeed and yet fill a field that the GPU lacks with ones, 16 or more of them. */
 enum { NO_READING = UINT16_MAX };
+#define UNKNOWN_ID UINT32_MAX
 
 static void load(void) {
     void *library = rocm_open(AMDSMI_LIBRARY);
@@ -50,13 +51,10 @@ static const char *describe(amdsmi_status_t status) {
 }
 
 /* The probe has its id from the driver's topology. The serial number is nearly always the same. */
-static uint64_t unique_id_of(amdsmi_processor_handle handle, const char *serial) {
-    amdsmi_kfd_info_t kfd = {0};
+static uint64_t unique_id_of(uint32_t node, const char *serial) {
     char folder[64], properties[4096] = "";
-    if (CALL(get_gpu_kfd_info, handle, &kfd) == AMDSMI_STATUS_SUCCESS) {
-        snprintf(folder, sizeof folder, "/sys/class/kfd/kfd/topology/nodes/%u", kfd.node_id);
-        kernel_file_read(folder, "properties", properties, sizeof properties);
-    }
+    snprintf(folder, sizeof folder, "/sys/class/kfd/kfd/topology/nodes/%u", node);
+    kernel_file_read(folder, "properties", properties, sizeof properties);
     const char *line = strstr(properties, "\nunique_id ");
     if (*properties)
         return line ? strtoull(line + strlen("\nunique_id "), NULL, 10) : 0;
@@ -66,14 +64,19 @@ static uint64_t unique_id_of(amdsmi_processor_handle handle, const char *serial)
 
 static void add_device(gpu_devices *devices, amdsmi_processor_handle handle) {
     amdsmi_asic_info_t asic = {0};
+    amdsmi_kfd_info_t kfd = {0};
     uint64_t address = 0;
     if (CALL(get_gpu_bdf_id, handle, &address) != AMDSMI_STATUS_SUCCESS)
         return;
     if (CALL(get_gpu_asic_info, handle, &asic) != AMDSMI_STATUS_SUCCESS)
         asic = (amdsmi_asic_info_t){0};
-    uint32_t partition = address >> PARTITION_SHIFT & 0xF;
+    if (CALL(get_gpu_kfd_info, handle, &kfd) != AMDSMI_STATUS_SUCCESS)
+        kfd = (amdsmi_kfd_info_t){.node_id = UNKNOWN_ID, .current_partition_id = UNKNOWN_ID};
+    /* Some drivers put a partition's number where the PCI function is, and only this tells. */
+    uint32_t partition = kfd.current_partition_id != UNKNOWN_ID ? kfd.current_partition_id
+                                                                : address >> PARTITION_SHIFT & 0xF;
     gpu_device device = {.handle = handle, .is_partition = partition != 0};
-    rocm_spell_uuid(device.uuid, sizeof device.uuid, unique_id_of(handle, asic.asic_serial),
+    rocm_spell_uuid(device.uuid, sizeof device.uuid, unique_id_of(kfd.node_id, asic.asic_serial),
                     (uint32_t)(address >> 32), (address & 0xFFFF) | partition);
     snprintf(device.model, sizeof device.model, "%.95s", asic.market_name);
     *LIST_PUSH(*devices) = device;
