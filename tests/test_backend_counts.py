@@ -51,6 +51,11 @@ def test_copies_of_nothing_and_empty_graphs_are_not_in_flight(tape):
     assert_complete(result)
 
 
+def test_a_batch_of_copies_belongs_to_its_scope(tape):
+    result = recorded(tape, f"init; stream 1; {scope('swap', 'upload 64 30 in_batch')} sync")
+    assert gpu_times(result) == {"swap": 30 * US}
+
+
 def test_a_reused_address_is_another_stream_or_kernel(tape):
     script = "init; stream 1; reload old 1; sync; destroy 1; stream 1; kernel stuck -1;"
     with recording(tape, script + "reload new 1; reload newer 1; pause") as job:

@@ -62,6 +62,7 @@ typedef struct {
     (api_call) {                                                  \
         CUPTI_DRIVER_TRACE_CBID_##function, #function, parameters \
     }
+#undef cuMemcpyBatchAsync /* which means its second version */
 #define CALL_WITH(function, ...) CALL(function, (&(function##_params){__VA_ARGS__}))
 
 typedef CUresult call_body(void *subject, CUstream stream, uint32_t correlation);
@@ -161,13 +162,15 @@ static CUresult submit(void *subject, CUstream stream, uint32_t correlation) {
 CUresult standin_launch(gpu_work work, CUstream stream) {
     static _Thread_local unsigned turn; /* the two ways to launch a kernel take turns */
     CUlaunchConfig config = {.hStream = stream};
-    api_call call =
-        work.record.kind == CUPTI_ACTIVITY_KIND_MEMCPY ? CALL_WITH(cuMemcpyAsync, .hStream = stream)
-        : work.record.kind == CUPTI_ACTIVITY_KIND_MEMSET
-            ? CALL_WITH(cuMemsetD8Async, .hStream = stream)
-        : stream == CU_STREAM_PER_THREAD ? CALL_WITH(cuLaunchKernel_ptsz, .hStream = NULL)
-        : turn++ % 2                     ? CALL_WITH(cuLaunchKernelEx, .config = &config)
-                                         : CALL_WITH(cuLaunchKernel, .hStream = stream);
+    api_call call = work.quirk == IN_BATCH ? CALL_WITH(cuMemcpyBatchAsync, .hStream = stream)
+                    : work.record.kind == CUPTI_ACTIVITY_KIND_MEMCPY
+                        ? CALL_WITH(cuMemcpyAsync, .hStream = stream)
+                    : work.record.kind == CUPTI_ACTIVITY_KIND_MEMSET
+                        ? CALL_WITH(cuMemsetD8Async, .hStream = stream)
+                    : stream == CU_STREAM_PER_THREAD
+                        ? CALL_WITH(cuLaunchKernel_ptsz, .hStream = NULL)
+                    : turn++ % 2 ? CALL_WITH(cuLaunchKernelEx, .config = &config)
+                                 : CALL_WITH(cuLaunchKernel, .hStream = stream);
     return perform(call, submit, &work, stream, work.symbol);
 }
 

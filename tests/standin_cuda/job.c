@@ -52,8 +52,8 @@
 #define VERB_NAME(name) #name,
 
 static const char *const verbs[] = {VERBS(VERB_NAME) NULL};
-static const char *const quirks[] = {"",     "invalid",  "faults", "in_body", "dropped",
-                                     "zero", "reversed", "future", "past",    NULL};
+static const char *const quirks[] = {"",         "invalid", "faults", "in_body",  "dropped", "zero",
+                                     "reversed", "future",  "past",   "in_batch", NULL};
 
 typedef struct statement {
     enum { VERBS(VERB_CONSTANT) } verb;

@@ -20,6 +20,7 @@ typedef enum {
     REVERSED_TIMES,
     TIMES_IN_FUTURE,
     TIMES_IN_PAST,
+    IN_BATCH, /* a copy, through the call of CUDA 12.8 */
 } quirk;
 
 typedef union {

@@ -1,5 +1,10 @@
 #include "probe/cuda/call_table.h"
 
+/* cuda.h turns these into their second versions. Jobs built for CUDA 12.8 and 12.9 call the first.
+ */
+#undef cuMemcpyBatchAsync
+#undef cuMemcpy3DBatchAsync
+
 #define ID(function) [CUPTI_DRIVER_TRACE_CBID_##function]
 #define ON_STREAM(function, op, always)                                                  \
     ID(function) = {ROLE_CALL, op, false, always, offsetof(function##_params, hStream)}, \
@@ -33,8 +38,14 @@ const watched_call watched_calls[CUPTI_DRIVER_TRACE_CBID_SIZE] = {
     ON_STREAM(cuMemcpy3DAsync_v2, OP_COPY, WHEN_TRACING),
     ON_STREAM(cuMemcpyPeerAsync, OP_COPY, WHEN_TRACING),
     ON_STREAM(cuMemcpy3DPeerAsync, OP_COPY, WHEN_TRACING),
+    ON_STREAM(cuMemcpyBatchAsync, OP_COPY, WHEN_TRACING),
+    ON_STREAM(cuMemcpy3DBatchAsync, OP_COPY, WHEN_TRACING),
     ON_STREAM(cuMemcpyBatchAsync_v2, OP_COPY, WHEN_TRACING),
     ON_STREAM(cuMemcpy3DBatchAsync_v2, OP_COPY, WHEN_TRACING),
+#if CUPTI_API_VERSION >= 130300
+    ON_STREAM(cuMemcpyWithAttributesAsync, OP_COPY, WHEN_TRACING),
+    ON_STREAM(cuMemcpy3DWithAttributesAsync, OP_COPY, WHEN_TRACING),
+#endif
     BLOCKING(cuMemcpy, OP_COPY, ALWAYS),
     BLOCKING(cuMemcpyDtoH_v2, OP_COPY, ALWAYS),
     BLOCKING(cuMemcpyHtoD_v2, OP_COPY, ALWAYS),
