@@ -8,9 +8,8 @@
 #define PRUNING_PERIOD (10 * SECOND)
 
 static uint64_t subject_of(const latest_reading *reading) {
-    int64_t parts[] = {reading->metric, reading->pid, reading->index,
-                       (int64_t)hash_text(reading->device)};
-    return hash_bytes(parts, sizeof parts);
+    return HASH_OF(reading->metric, reading->pid, reading->index,
+                   (int64_t)hash_text(reading->device));
 }
 
 static void store(latest_readings *latest, const latest_reading *reading) {

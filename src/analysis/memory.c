@@ -5,9 +5,8 @@
 static uint64_t pool_key(const report_builder *builder, int64_t process, int64_t device,
                          int64_t memory) {
     bool on_gpu = memory_is_on_gpu(memory);
-    int64_t parts[] = {process, on_gpu ? tape_get_device(builder->report->dict, device)->uuid : 0,
-                       on_gpu ? TAPE_MEMORY_DEVICE : memory};
-    return hash_bytes(parts, sizeof parts);
+    return HASH_OF(process, on_gpu ? tape_get_device(builder->report->dict, device)->uuid : 0,
+                   on_gpu ? TAPE_MEMORY_DEVICE : memory);
 }
 
 static report_pool *pool_of(report_builder *builder, map *places, const tape_holding *site) {

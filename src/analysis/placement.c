@@ -16,7 +16,7 @@ typedef struct {
 
 /* Gives the earlier tape that has this identity too, if any. */
 static const char *other_tape_with(survey *self, uint64_t one, uint64_t other) {
-    uint64_t identity = hash_bytes((uint64_t[]){one, other}, 2 * sizeof(uint64_t));
+    uint64_t identity = HASH_OF(one, other);
     size_t known = map_get(&self->tape_by_identity, identity);
     map_put(&self->tape_by_identity, identity, self->tape + 1);
     return known && known != self->tape + 1 ? self->request->tapes[known - 1] : NULL;

@@ -14,8 +14,7 @@ report_device *device_of(const report_builder *builder, int64_t ref) {
 }
 
 static uint64_t label_key(int64_t process, int64_t target, int64_t id, int64_t domain) {
-    int64_t parts[] = {process, target, id, target == TAPE_LABEL_CATEGORY ? domain : 0};
-    return hash_bytes(parts, sizeof parts);
+    return HASH_OF(process, target, id, target == TAPE_LABEL_CATEGORY ? domain : 0);
 }
 
 const char *label_of(const report_builder *builder, int64_t process, tape_label_target target,

@@ -8,6 +8,10 @@ static inline uint64_t hash_bytes(const void *bytes, size_t size) {
     return XXH3_64bits(bytes, size);
 }
 
+/* A key for a map, of several integers. */
+#define HASH_OF(...) \
+    hash_bytes((const int64_t[]){__VA_ARGS__}, sizeof((const int64_t[]){__VA_ARGS__}))
+
 static inline uint64_t hash_text(const char *text) {
     return hash_bytes(text, strlen(text));
 }

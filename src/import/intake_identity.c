@@ -25,8 +25,7 @@ static tape_process fields_of(import_intake *intake, const traced_process *proce
 }
 
 static uint64_t name_key(tape_process fields) {
-    int64_t parts[] = {fields.host, fields.pid, fields.rank, fields.pid < 0 ? fields.command : 0};
-    return hash_bytes(parts, sizeof parts);
+    return HASH_OF(fields.host, fields.pid, fields.rank, fields.pid < 0 ? fields.command : 0);
 }
 
 static bool overlaps(const process_window *window, const traced_process *process) {
@@ -142,8 +141,8 @@ bool intake_clock(import_intake *intake, trace_clock clock, int64_t first, failu
 }
 
 tape_ref intake_device(import_intake *intake, int64_t index, tape_device fields) {
-    int64_t parts[] = {main_host(intake), index};
-    uint64_t key = hash_bytes(parts, sizeof parts), owner = map_get(&intake->owner_by_device, key);
+    uint64_t key = HASH_OF(main_host(intake), index);
+    uint64_t owner = map_get(&intake->owner_by_device, key);
     if (main_host(intake) && owner && owner != intake->main_process)
         intake_remark(intake, "Processes of one host use the same GPU index. Traces do not say "
                               "whether that is one GPU, so each process has its own here.");

@@ -196,9 +196,9 @@ static void close_those_without_launch(recorder *rec, process_state *job) {
 static bool is_recent(const tape_dict *dict, const tracked_collective *entry, map *seen) {
     const tape_collective *site = tape_get_collective(dict, entry->site);
     bool transfer = is_point_to_point(site->operation);
-    int64_t lane[] = {entry->communicator, transfer ? site->operation : 0,
-                      transfer ? site->peer : 0};
-    uint64_t key = hash_bytes(lane, sizeof lane), newer = map_get(seen, key);
+    uint64_t key =
+        HASH_OF(entry->communicator, transfer ? site->operation : 0, transfer ? site->peer : 0);
+    uint64_t newer = map_get(seen, key);
     map_put(seen, key, newer + 1);
     return newer < (transfer ? RECENT_TRANSFERS : RECENT_COLLECTIVES);
 }

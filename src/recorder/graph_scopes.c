@@ -7,7 +7,7 @@
 enum { MAX_NODES = 1 << 19, MAX_PATH_BYTES = 16 << 20, MAX_COPIES_OF_COPIES = 16 };
 
 static uint64_t key_of(uint64_t token, uint64_t node) {
-    return hash_bytes((uint64_t[]){token, node}, 2 * sizeof node) | 1;
+    return HASH_OF(token, node) | 1;
 }
 
 void graph_scopes_change_dict(graph_scopes *known) {

@@ -7,15 +7,11 @@
 #include "base/hash.h"
 #include "base/text.h"
 
-static uint64_t hash_of(int64_t one, int64_t other) {
-    return hash_bytes((int64_t[]){one, other}, 2 * sizeof(int64_t));
-}
-
 static void add_claim(rank_census *census, const tape_dict *dict, tape_rank site) {
     const tape_process *process = tape_get_process(dict, site.process);
     if (!site.process || process->rank < 0 || process->rank > INT32_MAX)
         return;
-    uint64_t identity = hash_of(process->pid, process->started) + (uint64_t)process->rank;
+    uint64_t identity = HASH_OF(process->pid, process->started) + (uint64_t)process->rank;
     size_t place = map_get(&census->claim_by_identity, identity);
     if (!place) {
         *LIST_PUSH(census->claims) =
@@ -44,7 +40,7 @@ void census_take(rank_census *census, const tape_reading *reading) {
 }
 
 static uint64_t job_of(const rank_claim *claim) {
-    return hash_of(claim->job, claim->world_size);
+    return HASH_OF(claim->job, claim->world_size);
 }
 
 static size_t place_of_job(rank_census *census, report_ranks *ranks, const rank_claim *claim) {
@@ -65,7 +61,7 @@ static bool is_of_job(const rank_claim *claim, const rank_claim *leader) {
 static void enrol(rank_census *census, report_ranks *ranks, const rank_claim *claim, size_t track) {
     size_t place = place_of_job(census, ranks, claim);
     report_job *job = &ranks->jobs.items[place];
-    uint64_t key = hash_of((int64_t)place, claim->rank);
+    uint64_t key = HASH_OF((int64_t)place, claim->rank);
     size_t other = map_get(&census->track_by_rank, key);
     map_put(&census->track_by_rank, key, track + 1);
     if (!other) {
@@ -81,7 +77,7 @@ static void enrol(rank_census *census, report_ranks *ranks, const rank_claim *cl
 static map count_ranks_by_job(const rank_census *census) {
     map seen = {0}, counts = {0};
     LIST_EACH(claim, census->claims) {
-        uint64_t job = job_of(claim), rank = hash_of((int64_t)job, claim->rank);
+        uint64_t job = job_of(claim), rank = HASH_OF((int64_t)job, claim->rank);
         map_put(&counts, job, map_get(&counts, job) + !map_get(&seen, rank));
         map_put(&seen, rank, 1);
     }
@@ -120,10 +116,10 @@ static void take_ranks_from_launchers(const rank_census *census, tape_report *re
     map launchers = {0};
     for (size_t i = 0; i < census->launchers.count; i++)
         map_put(&launchers,
-                hash_of(census->launchers.items[i].pid, census->launchers.items[i].started), i + 1);
+                HASH_OF(census->launchers.items[i].pid, census->launchers.items[i].started), i + 1);
     LIST_EACH(process, report->processes) {
         int64_t started = tape_get_process(report->dict, process->ref)->started;
-        size_t place = map_get(&launchers, hash_of(process->pid, started));
+        size_t place = map_get(&launchers, HASH_OF(process->pid, started));
         if (place && process->ended_at >= census->launchers.items[place - 1].ranks_started)
             process->rank = UNKNOWN;
     }

@@ -20,7 +20,7 @@ static bool is_transfer(const standing *each) {
 }
 
 static uint64_t lane_of(const member *who, int64_t operation, int64_t peer) {
-    return hash_bytes((int64_t[]){(int64_t)(intptr_t)who, operation, peer}, 3 * sizeof(int64_t));
+    return HASH_OF((int64_t)(intptr_t)who, operation, peer);
 }
 
 static const tape_standing *standing_in(const report_builder *builder, const tape_event *event) {

@@ -7,7 +7,6 @@
 #include "tape/operations.h"
 
 enum { BLOCK = 32, MOST_BLOCKS = 1 << 18, LEAST_WAIT_NS = 10000 };
-#define KEY_OF(...) hash_bytes((int64_t[]){__VA_ARGS__}, sizeof((int64_t[]){__VA_ARGS__}))
 
 typedef struct {
     int64_t shortest, total, at;
@@ -68,10 +67,10 @@ static uint32_t lane_for(traffic_state *self, tape_ref ref) {
         return 0;
     const tape_collective *site = tape_get_collective(self->pass->dict, ref);
     const tape_communicator *place = tape_get_communicator(self->pass->dict, site->communicator);
-    uint64_t key = !site->communicator               ? KEY_OF(ref, 0)
-                   : site->operation == TAPE_SEND    ? KEY_OF(place->id, place->rank, site->peer)
-                   : site->operation == TAPE_RECEIVE ? KEY_OF(place->id, site->peer, place->rank)
-                                                     : KEY_OF(place->id);
+    uint64_t key = !site->communicator               ? HASH_OF(ref, 0)
+                   : site->operation == TAPE_SEND    ? HASH_OF(place->id, place->rank, site->peer)
+                   : site->operation == TAPE_RECEIVE ? HASH_OF(place->id, site->peer, place->rank)
+                                                     : HASH_OF(place->id);
     if (!map_get(&self->lane_by_key, key)) {
         *LIST_PUSH(self->lanes) = (lane){
             .size = is_point_to_point(site->operation) ? 2 : place->size, .first = INT64_MAX};
@@ -88,7 +87,7 @@ static matched *slot_for(traffic_state *self, uint32_t number, int64_t sequence)
     sequence = sequence >= 0 ? sequence : --in->unnumbered;
     int64_t first = sequence & -(int64_t)BLOCK;
     if (!in->current.items || in->current.first != first) {
-        uint64_t key = KEY_OF(number, first);
+        uint64_t key = HASH_OF(number, first);
         size_t place = map_get(&self->block_by_key, key);
         if (!place && self->blocks.count == MOST_BLOCKS)
             return NULL;
@@ -150,7 +149,7 @@ static report_traffic *traffic_for(traffic_state *self, const tape_collective *s
     report_ranks *ranks = &self->pass->report->ranks;
     int64_t operation = site->operation == TAPE_RECEIVE ? TAPE_SEND : site->operation;
     bool one_host = !in->hosts_may_differ && (int64_t)in->members.count >= in->size;
-    uint64_t key = KEY_OF(operation, site->bytes, in->size, one_host);
+    uint64_t key = HASH_OF(operation, site->bytes, in->size, one_host);
     if (!map_get(&self->traffic_by_key, key)) {
         *LIST_PUSH(ranks->traffic) = (report_traffic){
             operation, larger(site->bytes, UNKNOWN), in->size > 0 ? in->size : UNKNOWN,

@@ -36,8 +36,7 @@ static uint32_t number_symbol(launch_reader *reader, launch_symbol symbol, int64
 }
 
 static uint32_t number_lane(launch_reader *reader, int64_t thread, int64_t stream) {
-    int64_t key[] = {thread, stream};
-    uint64_t hash = hash_bytes(key, sizeof key);
+    uint64_t hash = HASH_OF(thread, stream);
     if (!map_get(&reader->lane_by_hash, hash)) {
         map_put(&reader->lane_by_hash, hash, reader->lanes.count);
         *LIST_PUSH(reader->lanes) = (launch_lane){.last_graph_launch = INT64_MIN};

@@ -96,7 +96,7 @@ void pass_free(timeline_pass *pass);
 uint64_t track_identity(const placed_track *track);
 
 static inline uint64_t source_key(uint64_t track, uint32_t group) {
-    return hash_bytes((uint64_t[]){track, group}, 2 * sizeof track);
+    return HASH_OF(track, group);
 }
 
 /* pass_events.c */

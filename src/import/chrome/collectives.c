@@ -3,6 +3,7 @@
 #include "base/numbers.h"
 #include "import/chrome/joiner.h"
 #include "import/decimal.h"
+#include "tape/operations.h"
 #include <string.h>
 
 /* PyTorch has many names for each, such as "_allgather_base". The first that matches counts. */
@@ -137,9 +138,10 @@ static int by_launch(const void *left, const void *right) {
 }
 
 static int64_t next_number(map *counts, const tape_collective *site) {
-    bool by_peer = site->operation == TAPE_SEND || site->operation == TAPE_RECEIVE;
-    int64_t parts[] = {site->communicator, by_peer ? site->operation : 0, by_peer ? site->peer : 0};
-    uint64_t key = hash_bytes(parts, sizeof parts), count = map_get(counts, key);
+    bool by_peer = is_point_to_point(site->operation);
+    uint64_t key =
+        HASH_OF(site->communicator, by_peer ? site->operation : 0, by_peer ? site->peer : 0);
+    uint64_t count = map_get(counts, key);
     map_put(counts, key, count + 1);
     return (int64_t)count;
 }
@@ -149,8 +151,7 @@ static int64_t number_of(const joiner *self, const trace_collective *collective,
                          const work_origin *origin, map *counts) {
     const tape_collective *site = &collective->site;
     if (collective->number >= 0)
-        return site->operation == TAPE_SEND || site->operation == TAPE_RECEIVE ? -1
-                                                                               : collective->number;
+        return is_point_to_point(site->operation) ? -1 : collective->number;
     bool in_steps =
         origin->call && self->first_step_start && origin->item->start >= self->first_step_start;
     return in_steps ? next_number(counts, site) : -1;

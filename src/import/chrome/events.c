@@ -90,9 +90,8 @@ static void take_async(chrome_trace *trace, const chrome_object *event, trace_it
                       .domain = tape_put_text(trace->dict, member(event, CHROME_CATEGORY))};
     item.role = ROLE_RANGE;
     item.site = tape_put_path(trace->dict, path);
-    uint64_t parts[] = {item.site, hash_text(id),
-                        global ? UINT64_MAX : trace->lanes.items[item.lane].process};
-    add_edge(trace, item, hash_bytes(parts, sizeof parts), begins);
+    uint64_t within = global ? UINT64_MAX : trace->lanes.items[item.lane].process;
+    add_edge(trace, item, HASH_OF(item.site, hash_text(id), within), begins);
 }
 
 static void take_timed(chrome_trace *trace, const chrome_object *event, char phase, int64_t time) {

@@ -14,8 +14,7 @@ static lane_id id_of(chrome_trace *trace, const char *text) {
 }
 
 static uint64_t key_of(int64_t outer, lane_id id) {
-    int64_t parts[] = {outer, id.number, id.text};
-    return hash_bytes(parts, sizeof parts);
+    return HASH_OF(outer, id.number, id.text);
 }
 
 static uint32_t process_of(chrome_trace *trace, lane_id id) {
@@ -44,8 +43,8 @@ uint32_t trace_queue_of(chrome_trace *trace, const chrome_object *event) {
     trace_queue queue = {.device = integer_or(member(event, CHROME_DEVICE), NO_NUMBER),
                          .stream = integer_or(member(event, CHROME_STREAM), NO_NUMBER),
                          .lane = lane};
-    int64_t parts[] = {queue.device, queue.stream, lane};
-    uint64_t key = hash_bytes(parts, sizeof parts), place = map_get(&trace->queue_by_id, key);
+    uint64_t key = HASH_OF(queue.device, queue.stream, lane);
+    uint64_t place = map_get(&trace->queue_by_id, key);
     if (!place) {
         *LIST_PUSH(trace->queues) = queue;
         map_put(&trace->queue_by_id, key, place = trace->queues.count);

@@ -17,8 +17,7 @@ struct export_names {
 };
 
 static uint64_t label_key(int64_t process, int64_t target, int64_t id) {
-    int64_t parts[] = {process, target, id};
-    return hash_bytes(parts, sizeof parts);
+    return HASH_OF(process, target, id);
 }
 
 void names_take_label(export_names *names, tape_ref label) {

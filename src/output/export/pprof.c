@@ -122,8 +122,7 @@ static void add_labels(pprof_writer *self, const site_row *row) {
 
 static uint64_t scope_key(const tape_dict *dict, tape_ref thread, int64_t path) {
     const tape_thread *fields = tape_get_thread(dict, thread);
-    int64_t parts[] = {fields->process, fields->tid, path};
-    return hash_bytes(parts, sizeof parts);
+    return HASH_OF(fields->process, fields->tid, path);
 }
 
 /* A scope has several sites when its style varies, so each takes what it can of the inner time. */

@@ -7,9 +7,6 @@
 /* Above every pid that Linux gives out. */
 enum { FIRST_MADE_UP_NUMBER = 5000000, NAME_COLUMNS = 100, ROWS_TRIED = 16 };
 
-#define KEY_OF(...) \
-    hash_bytes((const int64_t[]){__VA_ARGS__}, sizeof((const int64_t[]){__VA_ARGS__}))
-
 void layout_clear(track_layout *layout) {
     LIST_EACH(track, layout->tracks) {
         LIST_EACH(row, (*track)->rows)
@@ -33,9 +30,9 @@ void layout_clear(track_layout *layout) {
 static int64_t claim_number(track_layout *layout, uint64_t among, int64_t wanted) {
     if (wanted < 0 || wanted > INT32_MAX)
         wanted = FIRST_MADE_UP_NUMBER + layout->made_up_numbers++;
-    while (map_get(&layout->numbers_taken, KEY_OF((int64_t)among, wanted)))
+    while (map_get(&layout->numbers_taken, HASH_OF((int64_t)among, wanted)))
         wanted = FIRST_MADE_UP_NUMBER + layout->made_up_numbers++;
-    map_put(&layout->numbers_taken, KEY_OF((int64_t)among, wanted), 1);
+    map_put(&layout->numbers_taken, HASH_OF((int64_t)among, wanted), 1);
     return wanted;
 }
 
@@ -80,7 +77,7 @@ static phrase group_title(track_layout *layout, const track_group *group) {
 static const track_group *group_of(track_layout *layout, track_group group) {
     const tape_dict *dict = names_dict(layout->names);
     uint64_t key =
-        KEY_OF(group.type, group.process, tape_get_device(dict, group.device)->uuid, group.host);
+        HASH_OF(group.type, group.process, tape_get_device(dict, group.device)->uuid, group.host);
     if (map_get(&layout->by_key, key))
         return layout->groups.items[map_get(&layout->by_key, key) - 1];
     int64_t pid = group.type == GROUP_PROCESS_GPU
@@ -131,7 +128,7 @@ static phrase thread_title(track_layout *layout, tape_ref thread) {
 timeline_track *track_of_thread(track_layout *layout, tape_ref ref) {
     const tape_dict *dict = names_dict(layout->names);
     const tape_thread *thread = tape_get_thread(dict, ref);
-    uint64_t key = KEY_OF(TRACK_THREAD, thread->process, thread->tid, 0, 0);
+    uint64_t key = HASH_OF(TRACK_THREAD, thread->process, thread->tid, 0, 0);
     timeline_track *track = find_track(layout, key);
     if (track)
         return track;
@@ -161,7 +158,7 @@ static phrase stream_title(track_layout *layout, site_place place) {
 static timeline_track *stream_track(track_layout *layout, track_type type, site_place place) {
     const tape_dict *dict = names_dict(layout->names);
     int64_t id = place.stream ? tape_get_stream(dict, place.stream)->id : UNKNOWN;
-    uint64_t key = KEY_OF(type, place.process, tape_get_device(dict, place.device)->uuid, id, 0);
+    uint64_t key = HASH_OF(type, place.process, tape_get_device(dict, place.device)->uuid, id, 0);
     timeline_track *found = find_track(layout, key);
     if (found)
         return found;
@@ -181,7 +178,7 @@ static timeline_track *ranges_track(track_layout *layout, site_place place) {
     const tape_dict *dict = names_dict(layout->names);
     int64_t domain = tape_get_path(dict, place.path)->domain;
     uint64_t key =
-        KEY_OF(TRACK_RANGES, place.process, tape_get_thread(dict, place.thread)->tid, domain, 0);
+        HASH_OF(TRACK_RANGES, place.process, tape_get_thread(dict, place.thread)->tid, domain, 0);
     timeline_track *track = find_track(layout, key);
     if (track)
         return track;
@@ -194,7 +191,7 @@ static timeline_track *ranges_track(track_layout *layout, site_place place) {
 }
 
 static timeline_track *remarks_track(track_layout *layout, tape_ref process) {
-    uint64_t key = KEY_OF(TRACK_REMARKS, process, 0, 0, 0);
+    uint64_t key = HASH_OF(TRACK_REMARKS, process, 0, 0, 0);
     timeline_track *track = find_track(layout, key);
     return track ? track
                  : add_track(layout, key,
@@ -221,7 +218,7 @@ static timeline_track *counter_track(track_layout *layout, tape_ref site) {
         add_words(&title, " of GPU %" PRId64, names_of_device(layout->names, row.device).number);
     const track_group *group = counter_group(layout, &row);
     uint64_t key =
-        KEY_OF(TRACK_COUNTER, (int64_t)group->id, (int64_t)hash_text(title.text), row.kind, 0);
+        HASH_OF(TRACK_COUNTER, (int64_t)group->id, (int64_t)hash_text(title.text), row.kind, 0);
     timeline_track *track = find_track(layout, key);
     const char *unit = cells[COLUMN_UNIT].text;
     return track ? track

@@ -10,11 +10,10 @@ typedef struct {
 
 static uint64_t key_of(const tape_dict *dict, tape_ref site) {
     tape_kind kind = tape_kind_of(dict, site);
-    int64_t parts[] = {kind, tape_get_memset(dict, site)->path,
-                       kind == TAPE_KERNEL ? tape_get_kernel(dict, site)->name
-                       : kind == TAPE_COPY ? tape_get_copy(dict, site)->direction
-                                           : 0};
-    return hash_bytes(parts, sizeof parts);
+    return HASH_OF(kind, tape_get_memset(dict, site)->path,
+                   kind == TAPE_KERNEL ? tape_get_kernel(dict, site)->name
+                   : kind == TAPE_COPY ? tape_get_copy(dict, site)->direction
+                                       : 0);
 }
 
 static int largest_first(const void *left, const void *right) {

@@ -4,9 +4,6 @@
 #include "tape/operations.h"
 #include "tape/summary/state.h"
 
-#define HASH_OF(...) \
-    hash_bytes((const int64_t[]){__VA_ARGS__}, sizeof((const int64_t[]){__VA_ARGS__}))
-
 /* What goes first when a size cap leaves too little room. */
 typedef enum { WORTH_NOTHING, WORTH_LITTLE, WORTH_SOME, WORTH_MUCH } worth;
 
