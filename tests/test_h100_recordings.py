@@ -64,3 +64,30 @@ def test_the_rank_that_hung_the_others_is_named(name, cause):
     (verdict,) = report(TAPES / f"{name}.tape")["verdicts"]
     assert (verdict["cause"], verdict["ranks"], verdict["waiting_ranks"]) == (cause, [1], [0, 2])
     assert verdict["collective"]["sequence"] == 10
+
+
+def exported(tape, kinds):
+    lines = gputape("export", tape, "--format", "ndjson", "--only", kinds).stdout.splitlines()
+    return list(map(json.loads, lines))
+
+
+def test_each_hang_is_exported_once_and_whole():
+    tape = TAPES / "absent_rank.tape"
+    hangs = [each["evidence"] for each in report(tape)["findings"] if each["kind"] == "hang"]
+    assert len(hangs) == 2
+    assert sorted((row["pid"], row["duration_ns"]) for row in exported(tape, "hang")) == sorted(
+        (hang["pid"], hang["age_ns"]) for hang in hangs
+    )
+
+
+def test_a_measure_of_zero_is_known_and_one_of_a_whole_launch_has_no_pc():
+    rows = [
+        row
+        for row in exported(TAPES.parent / "tutorial/measured", "device")
+        if row["kind"] == "measure"
+    ]
+    assert rows and None not in {row["value"] for row in rows}
+    assert {(row["value"], row["pc"]) for row in rows if row["cause"] == "tensor_permille"} == {
+        (0, None)
+    }
+    assert None not in {row["pc"] for row in rows if row["cause"] == "sectors"}

@@ -73,9 +73,9 @@ def nonsense(tmp_path_factory):
     tape = tmp_path_factory.mktemp("nonsense") / "t.tape"
     with Track(tape) as track:
         for kind, names in fields.items():
-            for number in (0, -1, 2**63 - 1, -(2**63)):
+            for start, number in enumerate((0, -1, 2**63 - 1, -(2**63)), 5):
                 site = getattr(track, kind)(**dict.fromkeys(names.split(), number))
-                track.add(site, 5, 2**62, number)
+                track.add(site, start, 2**62, number)
     return tape, fields
 
 

@@ -163,10 +163,10 @@ static void describe_samples(describer *self, const tape_samples *samples) {
 }
 
 static void describe_measure(describer *self, const tape_measure *measure) {
-    describe_samples(self, &(tape_samples){.name = measure->name,
-                                           .binary = measure->binary,
-                                           .offset = measure->offset,
-                                           .reason = measure->what});
+    describe_kernel_name(self, measure->name);
+    set_ref(self, COLUMN_CAUSE, measure->what);
+    set_amount(self, COLUMN_PC, measure->binary || measure->offset ? measure->offset : UNKNOWN);
+    self->row->reading = VALUE_AMOUNT;
 }
 
 static void describe_allocation(describer *self, const tape_allocation *allocation) {

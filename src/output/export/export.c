@@ -1,34 +1,60 @@
 #include "output/export/export.h"
 
+#include "base/hash.h"
 #include "base/text.h"
 #include "output/export/live_feed.h"
 #include "output/export/omissions.h"
 #include "output/layout.h"
 
-enum { SITE_UNSEEN, SITE_SELECTED, SITE_LEFT_OUT };
+typedef enum { SITE_UNSEEN, SITE_SELECTED, SITE_HELD, SITE_LEFT_OUT } site_fate;
 
-static bool is_selected(export_job *job, tape_ref site) {
-    while (job->verdicts.count <= site)
-        *LIST_PUSH(job->verdicts) = SITE_UNSEEN;
-    uint8_t *verdict = &job->verdicts.items[site];
-    if (*verdict == SITE_UNSEEN)
-        *verdict = selects_site(&job->selection, job->live ? NULL : job->report, job->dict, site)
-                       ? SITE_SELECTED
-                       : SITE_LEFT_OUT;
-    return *verdict == SITE_SELECTED;
+static site_fate decide(const export_job *job, tape_ref site) {
+    if (!selects_site(&job->selection, job->live ? NULL : job->report, job->dict, site))
+        return SITE_LEFT_OUT;
+    return !job->live && tape_kind_of(job->dict, site) == TAPE_HANG ? SITE_HELD : SITE_SELECTED;
+}
+
+static site_fate fate_of(export_job *job, tape_ref site) {
+    while (job->fates.count <= site)
+        *LIST_PUSH(job->fates) = SITE_UNSEEN;
+    if (job->fates.items[site] == SITE_UNSEEN)
+        job->fates.items[site] = decide(job, site);
+    return job->fates.items[site];
+}
+
+/* A hang is recorded when it is found, and again when it ends. Only the last of these counts. */
+static void hold_hang(export_job *job, tape_event event) {
+    const tape_hang *hang = tape_get_hang(job->dict, event.site);
+    uint64_t key = HASH_OF(hang->process, hang->stream, event.start);
+    if (!map_get(&job->hang_by_key, key)) {
+        *LIST_PUSH(job->hangs) = event;
+        map_put(&job->hang_by_key, key, job->hangs.count);
+    }
+    job->hangs.items[map_get(&job->hang_by_key, key) - 1] = event;
+}
+
+static bool give(export_job *job, const tape_event *events, size_t count, tape_batch *batch) {
+    job->exported += (int64_t)count;
+    *batch = (tape_batch){job->dict, events, count};
+    return true;
 }
 
 bool export_next(export_job *job, tape_batch *batch) {
-    if (job->live ? !feed_next(job->live, batch) : !job->scan || !scan_next(job->scan, batch))
-        return false;
+    if (job->live ? !feed_next(job->live, batch) : !job->scan || !scan_next(job->scan, batch)) {
+        size_t held = job->hangs.count;
+        job->hangs.count = 0;
+        return held && give(job, job->hangs.items, held, batch);
+    }
     LIST_RESERVE(job->events, batch->count);
     size_t count = 0;
-    for (size_t i = 0; i < batch->count; i++)
-        if (is_selected(job, batch->events[i].site))
+    for (size_t i = 0; i < batch->count; i++) {
+        site_fate fate = fate_of(job, batch->events[i].site);
+        if (fate == SITE_SELECTED)
             job->events.items[count++] = batch->events[i];
-    job->exported += (int64_t)count;
-    *batch = (tape_batch){job->dict, job->events.items, count};
-    return true;
+        else if (fate == SITE_HELD)
+            hold_hang(job, batch->events[i]);
+    }
+    return give(job, job->events.items, count, batch);
 }
 
 bool export_read_all(export_job *job, failure *why) {
@@ -36,7 +62,9 @@ bool export_read_all(export_job *job, failure *why) {
         job->damaged_files = scan_damaged_files(job->scan);
     bool good = !job->scan || scan_close(job->scan, why);
     job->scan = NULL;
-    LIST_FREE(job->verdicts);
+    LIST_FREE(job->fates);
+    LIST_FREE(job->hangs);
+    map_free(&job->hang_by_key);
     return good && (!job->live || feed_is_sound(job->live, why));
 }
 

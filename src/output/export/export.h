@@ -25,7 +25,9 @@ typedef struct {
     struct live_feed *live; /* instead of the scan, when a recording is followed */
 
     LIST(tape_event) events;
-    LIST(uint8_t) verdicts; /* of the selection, by site */
+    LIST(uint8_t) fates;    /* by site */
+    LIST(tape_event) hangs; /* they come last */
+    map hang_by_key;
     int64_t exported;
     int64_t renamings;    /* of threads and streams, since the report was built */
     size_t damaged_files; /* that the scan has met */
