@@ -85,6 +85,22 @@ def test_work_keeps_a_path_that_no_thread_had_open(tmp_path):
         assert events_of(tape, "kernel", "scope") == [(path,)]
 
 
+def test_a_slash_in_the_name_of_a_capture_scope_makes_no_levels(tmp_path):
+    ours = {"ph": "M", "name": "gputape", "pid": 0, "tid": 0}
+    events = [ours, op("jit(f)/add", 500, 100), op("replay", 1000, 500)]
+    events += launched("k", 1, 1100, scope="replay/jit(f)/add/inner")
+    tape, _ = imported(tmp_path, write(tmp_path / "trace.json", events))
+    names = [row["name"] for row in report(tape)["scopes"] if row["gpu_ns"]]
+    assert names == ["replay", "jit(f)/add", "inner"]
+
+
+def test_a_gpus_limits_through_chrome_json(tmp_path):
+    before = ROOT / "tests/fixtures/h100/counters.tape"
+    after = again(tmp_path, before, "chrome", "out.json")
+    assert "132 SMs" in report(before)["findings"][0]["text"]
+    assert report(after)["findings"][0]["text"] == report(before)["findings"][0]["text"]
+
+
 @pytest.mark.parametrize("now", [1_700_000_000_000, 52_000])
 def test_a_uprofile_log_comes_back_line_for_line(tmp_path, now):
     lines = [

@@ -45,8 +45,8 @@ static void read_size(chrome_trace *trace, const chrome_object *event, tape_coll
                  {"Char", "int8", 1},
                  {"Byte", "uint8", 1},
                  {"Bool", "bool", 1},
-                 {"Float8_e4m3fn", "float8e4m3", 1},
-                 {"Float8_e5m2", "float8e5m2", 1},
+                 {"Float8_e4m3fn", "float8_e4m3", 1},
+                 {"Float8_e5m2", "float8_e5m2", 1},
                  {"ComplexFloat", "complex64", 8},
                  {"ComplexDouble", "complex128", 16}};
     const char *type = member(event, CHROME_DATATYPE);

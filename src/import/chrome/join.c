@@ -1,4 +1,5 @@
 /* Nests the scopes of each thread, and gives every item its site. */
+#include "base/hash.h"
 #include "import/chrome/joiner.h"
 
 /* Old traces round starts and durations to this, so a child can seem to outlast its parent. */
@@ -64,6 +65,9 @@ static void open_scope(joiner *self, trace_item *item) {
         self->too_deep++;
         return;
     }
+    const char *name = self->trace->from_gputape ? tape_get_text(self->dict, item->site) : "";
+    if (strchr(name, '/'))
+        map_put(&self->slashed_names, hash_text(name), 1);
     if (is_likelier_caller(self, lane, item))
         map_put(&self->caller_by_process, lane->process, item->lane + 1);
     tape_ref path = tape_put_path(self->dict, (tape_path){parent.path, item->site, 0});
@@ -125,4 +129,5 @@ void trace_join(chrome_trace *trace) {
     LIST_FREE(self.added);
     map_free(&self.call_by_correlation);
     map_free(&self.caller_by_process);
+    map_free(&self.slashed_names);
 }

@@ -16,6 +16,7 @@ typedef struct {
     LIST(host_call) calls;
     map call_by_correlation;
     map caller_by_process; /* the lane whose scopes autograd's threads borrow, plus 1 */
+    map slashed_names;     /* the hashes of scopes' names that hold a slash */
     item_list added;
     int64_t first_step, first_step_start; /* the start is 0 without steps */
     int64_t too_deep, unlaunched, unsized, before_launch;

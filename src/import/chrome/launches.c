@@ -1,4 +1,5 @@
 /* Joins GPU work to the calls that launched it. */
+#include "base/hash.h"
 #include "import/chrome/joiner.h"
 #include <string.h>
 
@@ -58,14 +59,27 @@ static tape_ref shared_path(const tape_dict *dict, tape_ref path, char **rest, i
     return path;
 }
 
+/* Takes the longest name that a scope of the trace has, or else the text up to the first slash. */
+static const char *take_name(const joiner *self, char **rest) {
+    char *name = *rest, *first = strchrnul(name, '/');
+    char *end = self->slashed_names.count ? strchr(first, '\0') : first;
+    while (end > first && !map_get(&self->slashed_names, hash_bytes(name, (size_t)(end - name))))
+        end = memrchr(name, '/', (size_t)(end - name));
+    *rest = *end ? end + 1 : NULL;
+    *end = '\0';
+    return name;
+}
+
 /* Our own export spells out the path, which goes beyond the launching thread's scopes for a graph's
  * nodes and for the backward pass. */
-static tape_ref spelled_path(tape_dict *dict, int64_t text, tape_ref at_launch) {
+static tape_ref spelled_path(const joiner *self, int64_t text, tape_ref at_launch) {
+    tape_dict *dict = self->dict;
     char *copy = copy_text(tape_get_text(dict, text)), *rest = copy;
     int depth = 0;
     tape_ref path = shared_path(dict, at_launch, &rest, &depth);
     while (rest && depth++ < TRACE_MAX_DEPTH)
-        path = tape_put_path(dict, (tape_path){path, tape_put_text(dict, strsep(&rest, "/")), 0});
+        path =
+            tape_put_path(dict, (tape_path){path, tape_put_text(dict, take_name(self, &rest)), 0});
     free(copy);
     return path;
 }
@@ -87,7 +101,7 @@ void joiner_join_work(joiner *self, trace_item *item) {
     site.memset.thread = origin.thread;
     site.memset.stream = origin.stream;
     site.memset.path =
-        site.memset.path ? spelled_path(self->dict, site.memset.path, origin.path) : origin.path;
+        site.memset.path ? spelled_path(self, site.memset.path, origin.path) : origin.path;
     self->unlaunched += !origin.call;
     if (origin.call) {
         origin.call->launched = true;

@@ -90,24 +90,48 @@ static void put_heading(byte_list *out, const tape_report *report, trace_file fi
                  "{\"ph\":\"M\",\"ts\":0,\"pid\":0,\"tid\":0,\"name\":\"gputape\",\"args\":{}}");
 }
 
+static void put_limits(byte_list *out, const tape_device *device) {
+    const struct {
+        const char *key;
+        int64_t value;
+    } limits[] = {{"computeMajor", device->major},
+                  {"computeMinor", device->minor},
+                  {"numSms", device->multiprocessors},
+                  {"maxThreadsPerMultiprocessor", device->threads_per_sm},
+                  {"regsPerMultiprocessor", device->registers_per_sm},
+                  {"sharedMemPerMultiprocessor", device->shared_per_sm},
+                  {"warpSize", 32}}; /* only NVIDIA's GPUs have limits in a tape */
+    for (size_t i = 0; device->major && i < COUNT_OF(limits); i++) {
+        put_json_key(out, limits[i].key);
+        put_integer(out, limits[i].value);
+    }
+}
+
+static void put_device(export_names *names, tape_ref ref, byte_list *out) {
+    named_device device = names_of_device(names, ref);
+    put_raw(out, out->items[out->count - 1] == '[' ? "{\"id\":" : ",{\"id\":");
+    put_integer(out, device.number);
+    put_json_key(out, "name");
+    put_json_text(out, device.model);
+    put_json_key(out, "uuid");
+    put_json_text(out, device.uuid);
+    put_limits(out, tape_get_device(names_dict(names), ref));
+    put_raw(out, "}");
+}
+
+/* A GPU's readings know it without its limits, so those that have them come first. */
 static void put_devices(chrome_writer *self, byte_list *out) {
     map listed = {0};
     put_raw(out, "\n],\n\"deviceProperties\":[");
-    LIST_EACH(track, self->line.layout.tracks) {
-        tape_ref shown = (*track)->device ? (*track)->device : (*track)->group->device;
-        if (!shown)
-            continue;
-        named_device device = names_of_device(self->job->names, shown);
-        if (map_get(&listed, (uint64_t)device.number))
-            continue;
-        put_raw(out, listed.count ? ",{\"id\":" : "{\"id\":");
-        map_put(&listed, (uint64_t)device.number, 1);
-        put_integer(out, device.number);
-        put_json_key(out, "name");
-        put_json_text(out, device.model);
-        put_json_key(out, "uuid");
-        put_json_text(out, device.uuid);
-        put_raw(out, "}");
+    for (int needs_limits = true; needs_limits >= false; needs_limits--) {
+        LIST_EACH(track, self->line.layout.tracks) {
+            tape_ref shown = (*track)->device ? (*track)->device : (*track)->group->device;
+            const tape_device *device = tape_get_device(self->job->dict, shown);
+            if (!shown || (needs_limits && !device->major) || map_get(&listed, device->uuid))
+                continue;
+            map_put(&listed, device->uuid, 1);
+            put_device(self->job->names, shown, out);
+        }
     }
     put_raw(out, "]}\n");
     map_free(&listed);
