@@ -324,3 +324,28 @@ def test_an_h100_tape_agrees_with_its_report(viewer, tmp_path):
     top = known["kernels"][0]
     viewer.search(top["short_name"])
     assert viewer.facts("#details")["Duration"].endswith(f"({top['max_ns']:,} ns)")
+
+
+def test_streams_come_before_a_compilers_threads(viewer, served):
+    page = served(ROOT / "tests/fixtures/h100/jax.tape")
+    kinds = page.locator("#labels [data-kind]").evaluate_all(
+        "(all) => all.map((a) => a.dataset.kind)"
+    )
+    assert kinds[: kinds.index("work")].count("launches") == 2 < kinds.count("launches")
+
+
+@pytest.mark.parametrize(
+    ("name", "length"), [("late_rank", "longest_wait_ns"), ("absent_rank", "waited_ns")]
+)
+def test_a_finding_about_ranks_shows_the_whole_wait(viewer, served, name, length):
+    tape = ROOT / f"tests/fixtures/h100/{name}.tape"
+    facts, page = report(tape)["findings"][0]["evidence"], served(tape)
+    began = (
+        facts["collective"]["at_ns"]
+        if "collective" in facts
+        else facts["longest_at_ns"] - facts[length]
+    )
+    page.locator(".finding").first.get_by_role("button", name="Show").click()
+    expect(page).to_have_url(re.compile(r"#\d+-\d+$"))
+    start, end = map(int, page.url.split("#")[1].split("-"))
+    assert start <= began < began + facts[length] <= end < start + 3 * facts[length]

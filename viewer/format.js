@@ -115,7 +115,7 @@ export function spaced(key) {
     .replace(/_ns$/, "")
     .replace(/^ns$/, "time")
     .replaceAll("_", " ")
-    .replace(/\b(gpu|cpu|sm|uuid)\b/g, (word) => word.toUpperCase());
+    .replace(/\b(gpu|cpu|sm|dram|uuid)\b/g, (word) => word.toUpperCase());
 }
 
 /**

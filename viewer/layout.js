@@ -6,6 +6,8 @@ const HEADING_HEIGHT = 28;
 const GROUP_ORDER = ["recording", "process", "device", "host", "cores"];
 /** With more groups of a kind than this, they begin closed. */
 const MOST_OPEN = { recording: 1, process: 4, device: 2, host: 1, cores: 0 };
+/** With more threads, only the main one and the one that launches most come before the streams. */
+const FEW_THREADS = 4;
 
 /** @type {Record<string, [section: string, height: number, note: string]>} in their order */
 const KINDS = {
@@ -70,10 +72,38 @@ function compareKeys(one, other) {
 }
 
 /** @param {Row} row */
-function orderOf(row) {
-  const section = KIND_ORDER.findIndex((kind) => KINDS[kind][0] === KINDS[row.kind][0]);
+function isOfThread(row) {
+  return KINDS[row.kind][0] === "thread";
+}
+
+/** @param {Row} row */
+function isOfMainThread(row) {
+  return isOfThread(row) && row.id === state.catalog.groups[row.group].pid;
+}
+
+/**
+ * The threads that go below the streams, lest a compiler's pool push those off the screen.
+ * @param {Row[]} rows of one group
+ */
+function minorThreads(rows) {
+  const minor = new Set(rows.filter(isOfThread).map(({ id }) => id));
+  if (minor.size <= FEW_THREADS) minor.clear();
+  const others = rows.filter((row) => row.kind === "launches" && !isOfMainThread(row));
+  minor.delete(others.sort((one, other) => other.count - one.count)[0]?.id);
+  return minor;
+}
+
+/**
+ * @param {Row} row
+ * @param {Set<number | undefined>} minor
+ */
+function orderOf(row, minor) {
+  const isMain = isOfMainThread(row);
+  const section =
+    isOfThread(row) && !isMain && minor.has(row.id)
+      ? KIND_ORDER.indexOf("hangs")
+      : KIND_ORDER.findIndex((kind) => KINDS[kind][0] === KINDS[row.kind][0]);
   const kind = KIND_ORDER.indexOf(row.kind);
-  const isMain = KINDS[row.kind][0] === "thread" && row.id === state.catalog.groups[row.group].pid;
   return [section, row.uuid ?? "", isMain ? -2 : (row.id ?? -1), kind, row.name ?? "", row.depth];
 }
 
@@ -175,7 +205,8 @@ export function layOut() {
   rows.forEach((row, number) => {
     if (row.count) layout.rowsOf[row.group].push(number);
   });
-  const orders = rows.map(orderOf);
+  const minor = layout.rowsOf.map((members) => minorThreads(members.map((row) => rows[row])));
+  const orders = rows.map((row) => orderOf(row, minor[row.group]));
   for (const members of layout.rowsOf) members.sort((a, b) => compareKeys(orders[a], orders[b]));
   findGapRows();
   placeLines();

@@ -21,8 +21,14 @@ bool finding_period(tape_report *report, const report_finding *finding, int64_t 
             *from = time_in(facts, worst[i][0]);
             *to = capped_sum(*from, time_in(facts, worst[i][1]));
         }
-    if (finding->kind == FINDING_DEATH)
+    if (finding->kind == FINDING_DEATH) {
         *from = *to;
+    } else if (finding->kind == FINDING_LATE_RANK) { /* the others waited until it came */
+        *from = larger(*to - time_in(facts, "longest_wait_ns"), 0);
+    } else if (finding->kind == FINDING_COLLECTIVE_HANG) {
+        *from = time_in(json_object_get(facts, "collective"), "at_ns");
+        *to = capped_sum(*from, time_in(facts, "waited_ns"));
+    }
     *to = larger(*to, capped_sum(*from, larger(time_in(facts, "age_ns"), 0)));
     json_decref(json);
     return *from != UNKNOWN;
