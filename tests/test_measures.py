@@ -54,6 +54,12 @@ def test_names_that_records_share_are_not_freed(tmp_path):
     assert "320 sectors where 40 would do" in kernel_text(tmp_path / "tape", "gemm")
 
 
+def test_a_thread_can_be_cancelled_after_its_measured_launch(tmp_path):
+    doomed = thread("doomed", "cancel; kernel gemm 1; sleep 1; kernel never 1")
+    result = measured(tmp_path / "tape", f"init; {doomed} join; kernel relu 1; sync", "gemm")
+    assert by("name", result["kernels"]).keys() == {"gemm", "relu"}
+
+
 def test_both_ways_take_turns(tmp_path):
     tape = tmp_path / "tape"
     env = {"STANDIN_METRICS": "memory_throughput=87.5,duration=1234,lts__t=nan"}

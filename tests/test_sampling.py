@@ -19,6 +19,7 @@ from standin_cuda.driving import (
     recorded,
     recording,
     run,
+    run_alone,
     scope,
     thread,
     times,
@@ -46,6 +47,10 @@ def samples(result):
 
 def totals(result):
     return {name: sum(stalls.values()) for name, stalls in samples(result).items()}
+
+
+def losses(result):
+    return {loss["what"]: loss["count"] for loss in result["loss"]["dropped"]}
 
 
 def test_every_sample_counts_once_beside_the_timeline(tape):
@@ -147,8 +152,7 @@ def test_what_the_hardware_loses_is_counted(tape):
     env = giving(tape, *A, ("a", 0, "dropped", 4), ("b", 0, "overflow", 1))
     script = "init; region r;" + work("a", 3) + "region_end;" + work("b")
     job, result = run(tape, script, ON, env=env)
-    lost = {loss["what"]: loss["count"] for loss in result["loss"]["dropped"]}
-    assert lost == {"PC samples": 12, "buffers of PC samples": 1}
+    assert losses(result) == {"PC samples": 12, "buffers of PC samples": 1}
     assert "30 samples, 12 dropped" in job.stdout and "raise --pc-buffer" in result["notes"][0]
 
 
@@ -161,6 +165,14 @@ def test_after_an_overflow_sampling_goes_on_with_a_larger_buffer(tape):
         f"buffer {size << 20}" for size in (8, 16)
     ]
     assert totals(result) == {"a": 10}
+
+
+def test_the_buffer_grows_only_with_an_overflow(tape):
+    ranges = [f"profile 1; region r; {work(name)} region_end; profile 0;" for name in "baaa"]
+    env = giving(tape, *A, ("b", 0, "overflow", 1))
+    recorded(tape, "init;" + "sync;".join(ranges), ON, "--capture-range", env=env)
+    sizes = [int(line.split()[1]) >> 20 for line in calls(tape) if "buffer" in line]
+    assert sizes == [8, 16, 16, 16]
 
 
 def test_a_sampler_that_gives_nothing_is_pointed_out(tape):
@@ -208,6 +220,55 @@ def test_it_follows_the_capture_range(tape):
     script = "init;" + work("a") + captured + captured + work("a") + captured + work("a")
     result = recorded(tape, script, ON, "--capture-range", env=giving(tape, *A, *B))
     assert (totals(result), kernel_counts(result), result["notes"]) == ({"b": 45}, {"b": 9}, [])
+
+
+def test_tracing_resumes_inside_a_region(tape):
+    script = f"init; profile 1; region r; {work('a')} profile 0; profile 1; {work('b')} region_end"
+    job, result = run(tape, script, ON, "--capture-range", env=giving(tape, *A, *B))
+    assert kernel_counts(result) == {"a": 1, "b": 1} and job.stdout.startswith("15 samples")
+
+
+def test_a_region_outside_the_capture_range_has_no_totals(tape):
+    script = f"init; region r; {work('a')} region_end"
+    job, result = run(tape, script, ON, "--capture-range", env=giving(tape, *A))
+    assert "its totals are unknown" in job.stdout and losses(result) == {}
+
+
+def test_a_blocked_thread_holds_up_one_launch_and_all_are_counted(tape):
+    blocked = thread("blocked", "device 1; download 8 -1")
+    script = f"init; {blocked} pause; region r; {work('a', 200)} region_end"
+    env = giving(tape, *A, STANDIN_CUDA_DEVICES="0,1")
+    with recording(tape, script, "--pc-when=regions", env=env) as job:
+        job.await_pause()
+        job.await_report(lambda result: result["in_flight"])
+        job.resume()
+        result = job.finish()  # half a second for each would outlast the job's alarm
+    assert "some launches were not sampled" in job.stdout
+    assert losses(result) == {"launches' PC samples": 200}
+
+
+def test_a_thread_that_was_cancelled_in_a_copy_holds_up_nothing(tape):
+    script = "init;" + thread("gone", "cancel; download 8 200000")
+    script += f"join; region r; {work('a')} region_end"
+    job, _ = run(tape, script, "--pc-when=regions", env=giving(tape, *A))
+    assert job.stdout.startswith("10 samples")
+
+
+def test_regions_cost_another_thread_no_sample(tape):
+    busy = thread("busy", "stream 1;" + times(3000, "kernel b 0; spin 20"))
+    script = f"init; {busy} {times(40, 'region r; region_end')} join; sync_device"
+    result = recorded(tape, script, ON, env=giving(tape, *B))
+    assert totals(result)["b"] == 5 * (3000 - losses(result).get("launches' PC samples", 0))
+
+
+@pytest.mark.parametrize(("option", "expected"), [("", {}), ("pc-sampling", {"b": 10})])
+def test_a_sampler_that_a_recording_left_open_is_closed_by_the_next(tmp_path, option, expected):
+    one, two = tmp_path / "one", tmp_path / "two"
+    script = f"record {one} pc-sampling; init; stream 1; {work('a')} {graph_of('shutdown')}"
+    script += f"{work('a')} record {two} {option}; {work('b', 2)} shutdown"
+    assert run_alone(script, giving(one, *A, *B)) == ""
+    result = report(two)
+    assert (kernel_counts(result), totals(result), result["notes"]) == ({"b": 2}, expected, [])
 
 
 def test_no_thread_launches_while_the_sampler_is_switched(tape):

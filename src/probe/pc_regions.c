@@ -9,11 +9,13 @@
 #define STUCK "another thread is stuck in the GPU's sampler"
 enum { MAX_OPEN = 64 };
 
-static struct {
+typedef struct {
     gputape_range range;
     name_id name;
-    uint64_t overflows;
-} open_regions[MAX_OPEN];
+    uint64_t overflows, missed_launches;
+} region_state;
+
+static region_state open_regions[MAX_OPEN];
 static int open_count;
 
 static const gpu_backend *sampling_backend(failure *why) {
@@ -35,6 +37,7 @@ static bool open_region(gputape_pc_region *region, const char *name, failure *wh
     if (fits) {
         samples_read_totals(region);
         open_regions[open_count].overflows = samples_overflow_count();
+        open_regions[open_count].missed_launches = samples_missed_launches();
         open_regions[open_count].range = region->range_ = gputape_range_begin(name, NULL);
         samples_enter_region(open_regions[open_count++].name = name_intern(name));
     }
@@ -42,16 +45,25 @@ static bool open_region(gputape_pc_region *region, const char *name, failure *wh
     return fits || fail(why, "%d regions are open already", MAX_OPEN);
 }
 
+static bool is_whole(const region_state *region, failure *why) {
+    if (region->overflows != samples_overflow_count())
+        return fail(why, "the GPU's buffer overflowed, so its totals are unknown: raise "
+                         "--pc-buffer or --pc-period");
+    return region->missed_launches == samples_missed_launches() ||
+           fail(why, "some launches were not sampled, so its totals are unknown: the recording "
+                     "was paused, or another thread was blocked in the driver or capturing");
+}
+
 static bool close_region(gputape_range range, gputape_pc_region *totals, failure *why) {
     if (!samples_lock(PATIENCE))
         return fail(why, STUCK);
     int kept = 0;
-    bool is_whole = true;
+    bool is_known = true;
     for (int i = 0; i < open_count; i++)
         if (open_regions[i].range != range)
             open_regions[kept++] = open_regions[i];
         else
-            is_whole = open_regions[i].overflows == samples_overflow_count();
+            is_known = is_whole(&open_regions[i], why);
     bool was_open = kept < open_count;
     open_count = kept;
     samples_enter_region(kept ? open_regions[kept - 1].name : NAME_NONE);
@@ -59,9 +71,7 @@ static bool close_region(gputape_range range, gputape_pc_region *totals, failure
     samples_unlock();
     if (was_open)
         gputape_range_end(range);
-    return (was_open || fail(why, "that region is not open")) &&
-           (is_whole || fail(why, "the GPU's buffer overflowed, so its totals are unknown: raise "
-                                  "--pc-buffer or --pc-period"));
+    return (was_open || fail(why, "that region is not open")) && is_known;
 }
 
 int gputape_pc_region_begin(gputape_pc_region *region, const char *name) {
@@ -102,9 +112,10 @@ int gputape_pc_region_end(gputape_pc_region *region) {
     *region = (gputape_pc_region){0};
     const gpu_backend *backend = sampling_backend(&why);
     bool settled = backend && backend->settle_samples(&why);
-    bool closed = close_region(before.range_, &now, &why);
+    failure later;
+    bool closed = close_region(before.range_, &now, &later);
     if (!settled || !closed)
-        return probe_refuse(&why);
+        return probe_refuse(settled ? &later : &why);
     *region = difference(&now, &before);
     return 0;
 }

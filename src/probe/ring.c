@@ -59,6 +59,8 @@ static void count_drop(ring *owner, record_type type) {
         probe_count(DROPPED_ANNOTATIONS, 1);
     } else if (type == RECORD_MEMORY) {
         probe_count(DROPPED_ALLOCATIONS, 1);
+    } else if (type == RECORD_NODE) {
+        probe_count(DROPPED_NODES, 1);
     } else if (type == RECORD_COLLECTIVE) {
         probe_count(DROPPED_COLLECTIVES, 1);
     } else if (type == RECORD_CALL || type == RECORD_WORK) {

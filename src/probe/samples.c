@@ -30,6 +30,7 @@ static _Atomic name_id current_region;
 
 static name_id stalls[MAX_STALLS];
 static uint64_t stall_totals[MAX_STALLS], dropped_total, overflows;
+static _Atomic uint64_t missed_launches;
 
 bool samples_lock(int64_t patience) {
     struct timespec deadline = to_timespec(patience ? clock_ns(CLOCK_REALTIME) + patience : 0);
@@ -153,6 +154,16 @@ void samples_enter_region(name_id region) {
 
 bool samples_in_region(void) {
     return atomic_load_explicit(&current_region, memory_order_relaxed);
+}
+
+void samples_missed_launch(bool is_loss) {
+    missed_launches++;
+    if (is_loss)
+        probe_count(DROPPED_SAMPLED_LAUNCHES, 1);
+}
+
+uint64_t samples_missed_launches(void) {
+    return missed_launches;
 }
 
 void samples_read_totals(gputape_pc_region *totals) {

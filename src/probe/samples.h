@@ -34,7 +34,10 @@ void samples_enter_region(name_id region);
 /* Since the process began, and in the order of samples_stall. */
 void samples_read_totals(gputape_pc_region *totals);
 
-/* Needs no lock. */
+/* These need no lock. */
 bool samples_in_region(void);
+/* A launch that is not sampled; it is no loss unless samples were wanted then. */
+void samples_missed_launch(bool is_loss);
+uint64_t samples_missed_launches(void);
 
 #pragma GCC visibility pop

@@ -49,6 +49,8 @@ typedef struct {
     DROP(SAMPLES, "PC samples", RINGS_FULL) \
     DROP(SAMPLES_BY_GPU, "PC samples", "the GPU dropped them: raise --pc-period") \
     DROP(SAMPLE_BUFFERS, "buffers of PC samples", "they overflowed: raise --pc-buffer") \
+    DROP(SAMPLED_LAUNCHES, "launches' PC samples", "another thread was blocked or capturing") \
+    DROP(NODES, "scopes of graph nodes", RINGS_FULL) \
     DROP(ALLOCATIONS, "allocations and frees", RINGS_FULL) \
     DROP(STACKS, "host stacks", "the process had over 32,768 distinct stacks and frames") \
     DROP(MEASURES, "exact measures", "the rings were full, or CUPTI dropped them") \

@@ -35,7 +35,7 @@
     VERB(capture) VERB(captured) VERB(graph) \
     VERB(sync) VERB(sync_device) VERB(profile) /* 1 or 0 */ \
     VERB(fixture) /* FILE */ VERB(replay) /* FIRST LAST */ \
-    VERB(push)    /* NAME */ VERB(pop) VERB(record) /* TAPE */ VERB(shutdown) \
+    VERB(push)    /* NAME */ VERB(pop) VERB(record) /* TAPE [OPTION] */ VERB(shutdown) \
     VERB(sleep) VERB(spin) /* DURATION */ \
     VERB(pause)   /* prints its pid and the bytes of buffers that CUPTI holds; reads a line */ \
     VERB(count)   /* FILE, whose first 8 bytes then count the kernels launched */ \
@@ -213,6 +213,7 @@ static void use_region(const char *name) {
 static void use_host(const statement *step) {
     const char *word = step->words[0];
     int64_t duration = step->numbers[0] * MICROSECOND;
+    const char *more[] = {*step->words[1] ? step->words[1] : NULL, NULL};
     char line[16];
     switch (step->verb) {
     case DO_fixture:
@@ -224,7 +225,8 @@ static void use_host(const statement *step) {
     case DO_pop:
         return GPUTAPE(gputape_pop)();
     case DO_record:
-        if (GPUTAPE(gputape_init)(&(gputape_options){sizeof(gputape_options), .output = word}))
+        if (GPUTAPE(gputape_init)(
+                &(gputape_options){sizeof(gputape_options), .output = word, .more = more}))
             puts(GPUTAPE(gputape_last_error)());
         return;
     case DO_shutdown:

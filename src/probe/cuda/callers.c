@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 #include "probe/cuda/places.h"
+#include "probe/cuda/solo.h"
 #include "probe/names.h"
 #include <string.h>
 
@@ -13,6 +14,7 @@ static pthread_key_t thread_end_key;
 
 static void end_thread(void *ended) {
     own = NULL;
+    solo_leave_call();
     atomic_store(&((caller *)ended)->launching, false); /* it may have been cancelled in one */
     atomic_store(&((caller *)ended)->taken, false);
 }

@@ -134,7 +134,7 @@ static void count_captures(call_role role, bool exits, CUresult result) {
     bool ended = result == CUDA_SUCCESS || result == CUDA_ERROR_STREAM_CAPTURE_INVALIDATED;
     if (role == ROLE_BEGIN_CAPTURE && !exits) {
         open_captures++;
-        sampling_before_capture();
+        sampling_await_switch();
     } else if (role == ROLE_BEGIN_CAPTURE ? result != CUDA_SUCCESS : exits && ended) {
         count_down(&open_captures);
     }
@@ -154,7 +154,8 @@ static void on_driver_call(CUpti_CallbackId id, const CUpti_CallbackData *data) 
     } else {
         bool samples = atomic_load_explicit(&sampling_is_on, memory_order_relaxed);
         if (samples && !exits)
-            sampling_before_call(&watched_calls[id], data->context);
+            sampling_before_call(&watched_calls[id], data->context,
+                                 stream_of(&watched_calls[id], data->functionParams));
         caller *self = this_caller();
         if (self && exits)
             on_exit_from(self, id, data, result);

@@ -37,6 +37,7 @@ static _Thread_local struct {
     int way, nested;       /* calls that CUPTI makes within the measured one */
     chosen_kernel *kernel; /* set while its launch is being measured */
     measured_launch launch;
+    int cancel_state; /* a thread that was cancelled in its turn would hold up all others */
 } own;
 
 void meter_write(const measured_launch *launch, measure_record found) {
@@ -196,6 +197,9 @@ void measuring_before_call(const watched_call *call, const CUpti_CallbackData *d
     if (!kernel || (own.way = way_for(kernel)) < 0 || !begin_measure(kernel, data))
         solo_enter_call();
     own.is_calling = false;
+    own.cancel_state = entered.cancel_state;
+    if (own.kernel)
+        entered.cancel_state = PTHREAD_CANCEL_DISABLE;
     probe_leave(entered);
 }
 
@@ -217,6 +221,7 @@ void measuring_after_call(const CUpti_CallbackData *data) {
     own.kernel = NULL;
     own.is_calling = false;
     solo_release();
+    entered.cancel_state = own.cancel_state;
     probe_leave(entered);
 }
 

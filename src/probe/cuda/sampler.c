@@ -120,9 +120,7 @@ static size_t hardware_bytes(const pc_settings *chosen, unsigned period) {
 
 static CUptiResult configure(sampler *self, const pc_settings *chosen) {
     unsigned period = chosen->period ? chosen->period : DEFAULT_PC_PERIOD;
-    self->hardware_bytes =
-        MAX(hardware_bytes(chosen, period),
-            self->overflows ? MIN(2 * self->hardware_bytes, CUPTI_PC_BUFFER) : 0);
+    self->hardware_bytes = MAX(hardware_bytes(chosen, period), self->least_bytes);
     CUpti_PCSamplingConfigurationInfo all[7] = {
         ATTRIBUTE(STALL_REASON, stallReasonData = {self->stall_count, self->indices}),
         ATTRIBUTE(SAMPLING_DATA_BUFFER, samplingDataBufferData = {&self->held}),
@@ -179,6 +177,8 @@ static void take_record(sampler *self, const CUpti_PCSamplingPCData *pc, sample_
 
 /* The names of functions are shared among all of CUPTI's records, so they are never freed. */
 static void take_records(sampler *self, const CUpti_PCSamplingData *data, int64_t now) {
+    if (self->is_stale)
+        return;
     sample_place place = {.device = self->device};
     for (size_t i = 0; i < MIN(data->totalNumPcs, data->collectNumPcs); i++) {
         const CUpti_PCSamplingPCData *pc = &data->pPcData[i];
@@ -198,11 +198,14 @@ static void take_records(sampler *self, const CUpti_PCSamplingData *data, int64_
 }
 
 static bool survives_overflow(sampler *self, failure *why) {
-    samples_overflowed();
     self->overflowed = true;
-    if (!self->overflows++)
+    if (self->is_stale)
+        return true;
+    samples_overflowed();
+    if (!self->least_bytes)
         probe_note("the GPU's buffer of PC samples overflowed, so some were lost and it is made "
                    "larger: raise --pc-buffer or --pc-period");
+    self->least_bytes = MIN(2 * self->hardware_bytes, CUPTI_PC_BUFFER);
     return self->hardware_bytes < CUPTI_PC_BUFFER ||
            fail(why, "they come faster than CUPTI reads them: raise --pc-period");
 }
@@ -244,5 +247,5 @@ void sampler_close(sampler *self) {
     free(self->taken.pPcData);
     self->taken.pPcData = NULL;
     self->context = NULL;
-    self->started = self->overflowed = false;
+    self->started = self->overflowed = self->is_stale = false;
 }

@@ -20,8 +20,8 @@ typedef struct {
     CUcontext context; /* NULL while it is closed */
     uint8_t device;
     bool started, overflowed; /* after an overflow, close it and open it again */
-    size_t hardware_bytes;
-    unsigned overflows;
+    bool is_stale;            /* an earlier recording left it open, and its samples are nobody's */
+    size_t hardware_bytes, least_bytes; /* the second is 0 until an overflow */
     int64_t collected_at;
     uint64_t seen;
     size_t stall_count;

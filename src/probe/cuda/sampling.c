@@ -10,11 +10,12 @@
 #include "probe/cuda/solo.h"
 #include "probe/samples.h"
 #include <dlfcn.h>
+#include <sys/param.h>
 
 #define PATIENCE SECOND
 #define CALL_PATIENCE (20 * MILLISECOND)
-#define RETRY_PERIOD (500 * MILLISECOND)
-enum { MAX_SERVED = 2 * MAX_DEVICES };
+#define LONG_CALL_PATIENCE (PATIENCE / 2)
+enum { MAX_SERVED = 2 * MAX_DEVICES, RETRY_FACTOR = 25, MAX_RESTARTS = 8 };
 
 typedef struct {
     sampler own;
@@ -27,7 +28,7 @@ static gpu_state gpus[MAX_DEVICES];
 static _Atomic int started_count, open_count;
 static _Atomic bool follows_modules, lock_timed_out;
 static bool is_alone; /* the lock's holder keeps the other threads from launching */
-static _Atomic int64_t next_try;
+static _Atomic int64_t next_try, failed_patience;
 static int64_t sampled_time;
 static failure trouble; /* the latest */
 
@@ -78,11 +79,21 @@ static bool lock(int64_t patience) {
 /* A copy or a launch may block for long, and is then left to finish. */
 static bool hold_launches(int64_t patience) {
     solo_take();
-    if (!(is_alone = solo_await_calls(now_ns() + patience))) {
+    if (!(is_alone = solo_await_calls(now_ns() + patience)))
         solo_release();
-        next_try = now_ns() + RETRY_PERIOD;
+    if (is_alone || patience) {
+        failed_patience = is_alone ? 0 : patience;
+        next_try = now_ns() + RETRY_FACTOR * failed_patience;
     }
     return is_alone;
+}
+
+/* Each try is more patient than the last, and those that fail take a small share of the time. */
+static int64_t patience_now(bool is_urgent) {
+    int64_t failed = failed_patience;
+    if (now_ns() < next_try && !(is_urgent && failed < LONG_CALL_PATIENCE))
+        return 0;
+    return is_urgent ? LONG_CALL_PATIENCE : MIN(MAX(2 * failed, CALL_PATIENCE), LONG_CALL_PATIENCE);
 }
 
 static void give_up(gpu_state *gpu) {
@@ -95,7 +106,8 @@ static void give_up(gpu_state *gpu) {
 }
 
 static void perform(bool (*step)(sampler *, failure *), gpu_state *gpu) {
-    int64_t start = now_ns(), sampled = gpu->own.started ? start - gpu->own.collected_at : 0;
+    int64_t start = now_ns(),
+            sampled = gpu->own.started && !gpu->own.is_stale ? start - gpu->own.collected_at : 0;
     uint64_t seen = gpu->own.seen;
     if (!step(&gpu->own, &trouble))
         give_up(gpu);
@@ -173,24 +185,44 @@ static void grant(sampling_wish wish, CUcontext context) {
 }
 
 /* Without a context nothing is started. */
-static void follow_wish(CUcontext context) {
+static bool follow_wish(CUcontext context) {
+    if (is_granted(wish_now(), context))
+        return true;
     bool is_urgent = samples_in_region() || guest_is_tracing();
-    if (is_granted(wish_now(), context) || (!is_urgent && now_ns() < next_try) || !lock(PATIENCE))
-        return;
+    solo_leave_call();
+    if ((!patience_now(is_urgent) && solo_has_callers()) || !lock(PATIENCE))
+        return false;
     sampling_wish wish = wish_now();
-    if (!is_granted(wish, context) && hold_launches(is_urgent ? PATIENCE / 2 : CALL_PATIENCE))
+    bool was_granted = is_granted(wish, context);
+    bool grants = !was_granted && hold_launches(patience_now(is_urgent));
+    if (grants)
         grant(wish, context);
     unlock();
+    return was_granted || grants;
+}
+
+/* Until this launch is counted, another thread's region can stop the sampler again. */
+static void before_kernels(CUcontext context, CUstream stream) {
+    bool is_wanted = true, followed = true, was_in_region = samples_in_region();
+    for (int tries = 0; is_wanted && followed && tries < MAX_RESTARTS; tries++) {
+        followed = follow_wish(context);
+        solo_enter_call();
+        if (is_granted(SAMPLERS_STARTED, context))
+            return;
+        is_wanted = wish_now() == SAMPLERS_STARTED;
+    }
+    if ((is_wanted || (was_in_region && samples_in_region())) && !calls_is_captured(stream))
+        samples_missed_launch(is_wanted);
 }
 
 static bool runs_kernels(const watched_call *call) {
     return call->role == ROLE_CALL && call->op <= OP_GRAPH;
 }
 
-void sampling_before_call(const watched_call *call, CUcontext context) {
+void sampling_before_call(const watched_call *call, CUcontext context, CUstream stream) {
     if (runs_kernels(call))
-        follow_wish(context);
-    if (call->role == ROLE_CALL && is_launch(call->op))
+        before_kernels(context, stream);
+    else if (call->role == ROLE_CALL && is_launch(call->op))
         solo_enter_call();
 }
 
@@ -208,7 +240,7 @@ void sampling_after_call(const watched_call *call) {
     }
 }
 
-void sampling_before_capture(void) {
+void sampling_await_switch(void) {
     if (sampling_is_on && !lock_timed_out && samples_lock(PATIENCE))
         samples_unlock();
 }
@@ -220,8 +252,8 @@ bool sampling_while_closed(void (*act)(void)) {
     }
     if (!samples_lock(lock_timed_out ? 0 : PATIENCE))
         return false;
-    bool closes = open_count && !samples_in_region() && !calls_are_capturing() &&
-                  now_ns() >= next_try && hold_launches(CALL_PATIENCE);
+    bool closes = open_count && wish_now() == SAMPLERS_CLOSED && !calls_are_capturing() &&
+                  hold_launches(patience_now(!rests_for_budget));
     if (closes)
         grant(SAMPLERS_CLOSED, NULL);
     bool is_closed = closes || !open_count;
@@ -229,6 +261,23 @@ bool sampling_while_closed(void (*act)(void)) {
         act();
     unlock();
     return is_closed;
+}
+
+/* Between recordings, as at the job's exit, CUPTI is not called. */
+static void before_destruction(CUcontext context) {
+    if (!samples_lock(PATIENCE))
+        return;
+    if (open_count)
+        hold_launches(PATIENCE);
+    EACH_OPEN(gpu) {
+        if (gpu->own.context == context && sampling_is_on) {
+            close_sampler(gpu);
+        } else if (gpu->own.context == context) {
+            gpu->own.context = NULL;
+            sampler_close(&gpu->own);
+        }
+    }
+    unlock();
 }
 
 /* Modules are followed between recordings too, or the next would be offered one that is gone. */
@@ -240,14 +289,8 @@ void sampling_on_resource(CUpti_CallbackId id, const CUpti_ResourceData *data) {
         module_loaded(data->resourceDescriptor);
     } else if (id == CUPTI_CBID_RESOURCE_MODULE_UNLOAD_STARTING && data->resourceDescriptor) {
         module_unloading(data->resourceDescriptor, open_count);
-    } else if (id == CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING && open_count &&
-               samples_lock(PATIENCE)) {
-        hold_launches(PATIENCE);
-        EACH_OPEN(gpu) {
-            if (gpu->own.context == data->context)
-                close_sampler(gpu);
-        }
-        unlock();
+    } else if (id == CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING) {
+        before_destruction(data->context);
     }
     probe_leave(entered);
 }
@@ -256,14 +299,23 @@ void sampling_follow_modules(void) {
     follows_modules = true;
 }
 
+/* A sampler that the last recording had to leave open must be closed before tracing begins. */
 void sampling_begin(void) {
-    if (!chosen()->pc.on || !samples_lock(PATIENCE))
+    if (!samples_lock(PATIENCE))
         return;
+    bool has_stale = false;
+    EACH_OPEN(gpu)
+        has_stale = gpu->own.is_stale = true;
+    if (!chosen()->pc.on && !has_stale)
+        return samples_unlock();
     wish_begin_recording();
-    sampled_time = served_count = 0;
+    sampled_time = 0;
+    served_count = 0;
     *trouble.text = '\0';
-    for (size_t i = 0; i < MAX_DEVICES; i++)
+    for (size_t i = 0; i < MAX_DEVICES; i++) {
         gpus[i].failed = gpus[i].told_of_rival = false;
+        gpus[i].own.seen = 0;
+    }
     follows_modules = sampling_is_on = sampler_load(&trouble);
     if (!sampling_is_on)
         probe_note("no PC samples: %s", trouble.text);
@@ -271,6 +323,8 @@ void sampling_begin(void) {
         probe_note("only the stall reasons in --pc-stalls are sampled, so shares are of those");
     unlock();
     calls_restore();
+    if (has_stale)
+        calls_watch(true);
 }
 
 void sampling_tick(void) {
@@ -296,16 +350,22 @@ static void finish(void) {
 }
 
 /* A stop may wait for the GPU, and a job that ends in spite of a stuck kernel must end. */
-void sampling_flush(bool last, bool gpu_is_idle) {
-    if (!lock(PATIENCE))
-        return;
-    bool closes = gpu_is_idle && open_count && hold_launches(CALL_PATIENCE) && last;
+static void drain(bool last, bool gpu_is_idle) {
+    bool closes = gpu_is_idle && open_count &&
+                  hold_launches(last ? LONG_CALL_PATIENCE : CALL_PATIENCE) && last;
     EACH_OPEN(gpu) {
         if (closes)
             close_sampler(gpu);
         else
             stop_or_collect(gpu);
     }
+}
+
+void sampling_flush(bool last, bool gpu_is_idle) {
+    if (!samples_lock(lock_timed_out ? 0 : PATIENCE))
+        return;
+    if (!calls_are_capturing())
+        drain(last, gpu_is_idle);
     samples_flush();
     modules_offer();
     if (last)
@@ -314,6 +374,7 @@ void sampling_flush(bool last, bool gpu_is_idle) {
 }
 
 void sampling_step_aside(bool for_good) {
+    sampling_await_switch();
     if (open_count)
         follow_wish(NULL);
     if (for_good && sampling_is_on && samples_lock(PATIENCE)) {
@@ -346,7 +407,7 @@ bool sampling_settle(failure *why) {
     await_gpu();
     if (!lock(PATIENCE))
         return fail(why, "another thread is stuck in the GPU's sampler");
-    if (started_count && !hold_launches(PATIENCE / 2)) {
+    if (started_count && !hold_launches(LONG_CALL_PATIENCE)) {
         unlock();
         return fail(why, "another thread is blocked in a copy or a launch");
     }

@@ -12,13 +12,13 @@ void sampling_begin(void);
 void sampling_flush(bool last, bool gpu_is_idle);
 void sampling_tick(void); /* on the probe's thread */
 
-void sampling_before_call(const watched_call *call, CUcontext context);
+void sampling_before_call(const watched_call *call, CUcontext context, CUstream stream);
 void sampling_after_call(const watched_call *call);
 void sampling_on_resource(CUpti_CallbackId id, const CUpti_ResourceData *data);
 void sampling_follow_modules(void); /* even without samples */
 
-/* Once a capture is counted: waits for a call into the sampler that began before. */
-void sampling_before_capture(void);
+/* Once a capture or a guest is known: waits for a call into the sampler that began before. */
+void sampling_await_switch(void);
 
 /* Acts while no sampler is open, and closes them if it can. False if one stays open. */
 bool sampling_while_closed(void (*act)(void));

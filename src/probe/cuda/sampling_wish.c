@@ -10,6 +10,8 @@
 /* Opening a sampler costs about 100 ms, so a turn goes on until it was worth that. */
 enum { SAMPLES_A_TURN = 200000 };
 
+_Atomic bool rests_for_budget;
+
 static _Atomic int64_t began, spent, turn_lacks;
 
 static bool budget_allows(double budget, int64_t now) {
@@ -18,14 +20,15 @@ static bool budget_allows(double budget, int64_t now) {
 }
 
 sampling_wish wish_now(void) {
-    if (guest_is_tracing())
-        return SAMPLERS_CLOSED;
-    if (samples_in_region() && !tracing_is_paused())
-        return SAMPLERS_STARTED;
-    if (!atomic_load(&ledger_open))
-        return SAMPLERS_CLOSED;
     const control *joined = atomic_load(&probe.session);
     const settings *chosen = &joined->chosen;
+    if (guest_is_tracing() || !chosen->pc.on)
+        return SAMPLERS_CLOSED;
+    bool traces = atomic_load(&ledger_open);
+    if (samples_in_region() && (traces || rests_for_budget) && !tracing_is_paused())
+        return SAMPLERS_STARTED;
+    if (!traces)
+        return SAMPLERS_CLOSED;
     if (chosen->pc.when == PC_IN_REGIONS)
         return SAMPLERS_STOPPED;
     int64_t now = now_ns();

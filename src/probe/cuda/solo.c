@@ -33,7 +33,9 @@ void solo_enter_call(void) {
         return;
     for (calling_threads++; is_taken; calling_threads++) {
         calling_threads--;
+        job_context entered = probe_enter();
         sleep_ns(POLL_PERIOD);
+        probe_leave(entered);
     }
     counted_in = generation;
 }
@@ -42,6 +44,10 @@ void solo_leave_call(void) {
     if (counted_in == generation)
         count_down(&calling_threads);
     counted_in = 0;
+}
+
+bool solo_has_callers(void) {
+    return calling_threads;
 }
 
 void solo_forget_calls(void) {

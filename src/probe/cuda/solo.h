@@ -10,6 +10,7 @@ bool solo_load(failure *why);
 /* Around each call that gives the GPU work. The first waits while another thread has its turn. */
 void solo_enter_call(void);
 void solo_leave_call(void);
+bool solo_has_callers(void);
 /* For a new recording: the last may have ended without seeing a call return. */
 void solo_forget_calls(void);
 

@@ -12,6 +12,7 @@
 #include "probe/cuda/guest.h"
 #include "probe/cuda/measuring.h"
 #include "probe/cuda/sampling.h"
+#include "probe/cuda/sampling_wish.h"
 #include "probe/cuda/solo.h"
 #include "probe/gaps.h"
 #include "probe/spawn.h"
@@ -99,10 +100,14 @@ static void begin_tracing(void) {
 static void trace(void) {
     if (atomic_load(&ledger_open))
         return;
-    if (activity_on)
+    static bool told_of_delay;
+    if (activity_on) {
         begin_tracing();
-    else
-        sampling_while_closed(begin_tracing);
+    } else if (!sampling_while_closed(begin_tracing) && !rests_for_budget && !told_of_delay) {
+        told_of_delay = true;
+        probe_note("tracing resumed late: the PC sampler must be closed first, which waits while "
+                   "another thread is blocked in the driver or captures a graph");
+    }
 }
 
 /* Once activity is off, the next launch of a graph overwrites the times of the one before, so
@@ -146,6 +151,7 @@ static void follow_wishes(void) {
         return;
     }
     bool was_tracing = atomic_load(&ledger_open);
+    rests_for_budget = !has_guest && !paused;
     if (subscriber)
         rest_for_gap();
     if (was_tracing) /* its records count what ran in the gap before */
@@ -250,6 +256,8 @@ static void await_work(int64_t patience) {
 void tracing_flush(int64_t patience, bool last) {
     if (!lock_if_running())
         return;
+    if (last)
+        rests_for_budget = false;
     if (last && subscriber)
         rest();
     await_work(patience);
@@ -319,6 +327,7 @@ void tracing_after_fork(void) {
 }
 
 void tracing_step_aside(void) {
+    rests_for_budget = false;
     sampling_step_aside(false);
     if (!owns_buffers)
         return;
