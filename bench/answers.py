@@ -65,7 +65,9 @@ SQL = "SELECT name, count(*), sum(duration_ns) FROM kernels GROUP BY name"
 def words_for(tape: Path, scratch: Path, needs_trace: bool) -> dict[str, str | None]:
     """What the capitals in COMMANDS stand for. None: the tape has no such thing."""
     totals = json.loads(run(GPUTAPE, "report", tape, "--summary", "--json").output)
-    length, kernels = totals["duration_ns"], totals["kernels"]
+    kernels = (totals["pc_samples"] or totals)["kernels"]
+    length = max([device["span_ns"] or 0 for device in totals["devices"]] or [0])  # without a hang
+    length = length or totals["duration_ns"]
     null, trace = scratch / "null.gz", scratch / "trace.json.gz"
     if not null.is_symlink():
         null.symlink_to(os.devnull)

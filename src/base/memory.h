@@ -4,6 +4,7 @@
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
 
@@ -33,6 +34,15 @@ __attribute__((returns_nonnull)) FILE *open_text(char **text, size_t *size);
                                 : (void)0)
 /* Yields a pointer to the new last item, which the caller fills. */
 #define LIST_PUSH(list) (LIST_RESERVE(list, (list).count + 1), &(list).items[(list).count++])
+/* Yields a pointer to that item, of a list that is filled up with zeros as far as it takes. */
+#define LIST_AT(list, place)                                                     \
+    ((size_t)(place) < (list).count                                              \
+         ? (void)0                                                               \
+         : (LIST_RESERVE(list, (size_t)(place) + 1),                             \
+            memset((list).items + (list).count, 0,                               \
+                   ((size_t)(place) + 1 - (list).count) * sizeof *(list).items), \
+            (void)((list).count = (size_t)(place) + 1)),                         \
+     &(list).items[place])
 #define LIST_EACH(item, list)                            \
     for (__typeof__(&*(list).items) item = (list).items; \
          item && item < (list).items + (list).count; item++)

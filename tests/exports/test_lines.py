@@ -124,9 +124,10 @@ def test_no_text_in_csv_is_a_formula_or_breaks_its_line(odd_names):
 
 
 def test_more_names_than_are_kept_prepared(tape):
-    """Control characters take six bytes each in JSON, so these make 38 MB."""
+    """Control characters take six bytes each in JSON, so these make 38 MB. The second time
+    round, more of them are kept."""
     names = [f"{number}" + "\x01" * 16_000 for number in range(200)]
-    names += names[:2]
+    names *= 2
     with Track(tape) as track:
         job = Job(track)
         for start, name in enumerate(names):

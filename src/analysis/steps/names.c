@@ -72,14 +72,13 @@ static void add_to(map *counts, uint64_t key, uint64_t count) {
 }
 
 static void note_uses(scope_names *names, tape_ref name, uint64_t uses) {
-    uint64_t most = map_get(&names->most_uses, name);
-    if (!most) {
+    uint8_t *most = LIST_AT(names->uses, name);
+    if (!*most) {
         char *stem = stem_of(tape_get_text(names->pass->dict, name));
         add_to(&names->names_by_stem, hash_text(stem), 1);
         free(stem);
     }
-    if (uses > most)
-        map_put(&names->most_uses, name, uses);
+    *most = *most > 1 || uses > 1 ? 2 : 1;
 }
 
 static void survey(scope_names *names) {
@@ -105,19 +104,19 @@ static bool has_running_number(scope_names *names, tape_ref name, const char *st
         survey(names);
     uint64_t alike = map_get(&names->names_by_stem, hash_text(stem));
     return names_a_step(stem) || is_word(last_word(stem), "epoch") || alike > MOST_LAYERS ||
-           (alike > 1 && map_get(&names->most_uses, name) == 1);
+           (alike > 1 && *LIST_AT(names->uses, name) == 1);
 }
 
 static tape_ref general_name(scope_names *names, tape_ref name) {
     const char *text = tape_get_text(names->pass->dict, name);
     if (!strpbrk(text, DIGITS))
         return name;
-    tape_ref general = (tape_ref)map_get(&names->general_names, name);
+    tape_ref general = *LIST_AT(names->general, name);
     if (!general) {
         char *stem = stem_of(text);
         general =
             has_running_number(names, name, stem) ? tape_put_text(names->pass->dict, stem) : name;
-        map_put(&names->general_names, name, general);
+        names->general.items[name] = general;
         free(stem);
     }
     return general;
@@ -128,22 +127,20 @@ tape_ref general_path(scope_names *names, tape_ref path) {
     tape_ref unknown[TAPE_MAX_DEPTH];
     size_t count = 0;
     tape_ref general = 0;
-    for (; path && count < TAPE_MAX_DEPTH &&
-           !(general = (tape_ref)map_get(&names->general_paths, path));
+    for (; path && count < TAPE_MAX_DEPTH && !(general = *LIST_AT(names->general, path));
          path = (tape_ref)tape_get_path(dict, path)->parent)
         unknown[count++] = path;
     while (count--) {
         const tape_path *own = tape_get_path(dict, unknown[count]);
         general = tape_put_path(
             dict, (tape_path){general, general_name(names, (tape_ref)own->name), own->domain});
-        map_put(&names->general_paths, unknown[count], general);
+        names->general.items[unknown[count]] = general;
     }
     return general;
 }
 
 void scope_names_free(scope_names *names) {
-    map_free(&names->most_uses);
+    LIST_FREE(names->uses);
     map_free(&names->names_by_stem);
-    map_free(&names->general_names);
-    map_free(&names->general_paths);
+    LIST_FREE(names->general);
 }

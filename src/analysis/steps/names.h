@@ -6,8 +6,9 @@
 typedef struct {
     const detail_pass *pass;
     bool surveyed;
-    map most_uses, names_by_stem; /* of names with digits */
-    map general_names, general_paths;
+    map names_by_stem;      /* of names with digits */
+    LIST(uint8_t) uses;     /* by such a name: the most in one process, where 2 is any more */
+    LIST(tape_ref) general; /* by a name or a path; 0: not yet known */
 } scope_names;
 
 /* The path with N in place of each running number. "layer 3" stays as it is. */

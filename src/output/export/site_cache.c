@@ -1,16 +1,24 @@
 #include "output/export/site_cache.h"
 
-enum { MAX_BYTES = 32 << 20 };
+enum { USUAL_BYTES = 32 << 20, MOST_DOUBLINGS = 4 };
+
+/* It grows only for sites that keep coming back, since preparing one takes as long as 20 events. */
+static void make_room(site_cache *cache) {
+    if (cache->repeats > cache->prepared.count / 4 && cache->doublings < MOST_DOUBLINGS) {
+        cache->doublings++;
+    } else {
+        LIST_EACH(old, cache->prepared)
+            cache->sites.items[*old].kind = TAPE_NONE;
+        cache->prepared.count = cache->bytes.count = 0;
+    }
+    cache->repeats = 0;
+}
 
 void site_cache_prepare(site_cache *cache, export_names *names, tape_ref site,
                         site_renderer *render, void *context) {
-    if (cache->bytes.count > MAX_BYTES) {
-        LIST_EACH(old, cache->prepared)
-            cache->sites.items[*old] = (cached_site){0};
-        cache->prepared.count = cache->bytes.count = 0;
-    }
-    while (cache->sites.count <= site)
-        *LIST_PUSH(cache->sites) = (cached_site){0};
+    if (cache->bytes.count > (size_t)USUAL_BYTES << cache->doublings)
+        make_room(cache);
+    cache->repeats += LIST_AT(cache->sites, site)->size > 0;
     site_row row;
     describe_site(names, site, &row);
     size_t start = cache->bytes.count;

@@ -13,6 +13,8 @@ typedef struct {
     LIST(cached_site) sites;
     LIST(tape_ref) prepared;
     byte_list bytes;
+    size_t repeats; /* sites prepared anew, since it was last full */
+    int doublings;
 } site_cache;
 
 typedef void site_renderer(void *context, const site_row *row, byte_list *out);
