@@ -94,3 +94,19 @@ def test_a_limit_that_cannot_be_checked_fails(run):
 def test_bad_usage_and_missing_tapes(arguments, status, complaint):
     done = gputape("diff", *arguments, status=status)
     assert complaint in done.stderr and done.stdout == ""
+
+
+def test_what_is_left_only_in_the_warm_up_has_vanished(tmp_path):
+    for name, last_step in ("a", 60), ("b", 0):
+        trace = trace_of(ord(name), 60, 1)
+        events = trace["traceEvents"]
+        early = events[1] | {"ts": 100, "args": {"device": 0, "stream": 7}}
+        for event in [event for event in events if event["name"] == "embed"][last_step:]:
+            event["name"] = "fused"
+        events += [early, early | {"name": f"setup_{name}", "ts": 500}]
+        (tmp_path / f"{name}.json").write_text(json.dumps(trace))
+        gputape("import", tmp_path / f"{name}.json", "-o", tmp_path / name)
+    result = json.loads(gputape("diff", tmp_path / "a", tmp_path / "b", "--json").stdout)
+    kernels = by("name", result["kernels"])
+    assert set(kernels) == {"embed", "fused", "softmax", ODD_NAME}
+    assert (kernels["embed"]["verdict"], kernels["embed"]["b_ns"]) == ("vanished", None)

@@ -69,16 +69,24 @@ static double or_zero(double number) {
     return isfinite(number) ? number : 0;
 }
 
+/* One that the other run has in most steps, and this one only in its warm-up, is not in this one.
+ */
+static bool is_absent(const pair *both, int run) {
+    return !both->in[run] || (both->found[run].calls == 0 && both->found[!run].calls >= 0.5);
+}
+
 static void add_part(tape_diff *diff, const pair *both, double deviations) {
-    const measure *a = both->in[RUN_A], *b = both->in[RUN_B];
-    diff_row row = row_of(both->kind, both->found, deviations);
+    bool in_a = !is_absent(both, RUN_A), in_b = !is_absent(both, RUN_B);
+    measured found[] = {in_a ? both->found[RUN_A] : ABSENT, in_b ? both->found[RUN_B] : ABSENT};
+    diff_row row = row_of(both->kind, found, deviations);
     name_row(&row, diff, both->which);
-    if (!a || !b)
-        row.verdict = a ? CHANGE_VANISHED : CHANGE_NEW;
+    if (!in_a || !in_b)
+        row.verdict = in_a ? CHANGE_VANISHED : CHANGE_NEW;
     row.effect_ns = or_zero(row.ns[RUN_B]) - or_zero(row.ns[RUN_A]);
     if (!diff->by_step)
-        row.effect_ns *= or_zero(row.calls[a ? RUN_A : RUN_B]);
-    bool outside_steps = a && b && !or_zero(row.ns[RUN_A]) && !or_zero(row.ns[RUN_B]);
+        row.effect_ns *= or_zero(row.calls[in_a ? RUN_A : RUN_B]);
+    bool outside_steps =
+        (diff->by_step || (in_a && in_b)) && !or_zero(row.ns[RUN_A]) && !or_zero(row.ns[RUN_B]);
     if (!outside_steps)
         *LIST_PUSH(diff->rows) = row;
 }

@@ -11,6 +11,7 @@ const char *change_name(change_verdict verdict) {
 
 quantity change_text(double share) {
     quantity result = {"-"};
+    share = fabs(share) < 0.0005 ? 0 : share; /* not "-0.0%" */
     if (isfinite(share))
         snprintf(result.text, sizeof result.text, share < 10 ? "%+.1f%%" : "%+.0f%%", share * 100);
     return result;
