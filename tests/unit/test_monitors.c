@@ -97,9 +97,9 @@ TEST(the_shortest_job_has_readings) {
 TEST(a_busy_process_shows_until_it_is_unwatched) {
     start("20ms" NO_GPU);
     monitors_watch(running, getpid());
-    for (int64_t end = clock_ns(CLOCK_THREAD_CPUTIME_ID) + 200 * MILLISECOND;
-         clock_ns(CLOCK_THREAD_CPUTIME_ID) < end;)
-        ;
+    for (int64_t end = now_ns() + PATIENCE;
+         readings(METRIC_PROCESS_CPU_USE, "", getpid()).highest < 10; collect()) /* it spins */
+        assert_true(now_ns() < end);
     monitors_unwatch(running, getpid());
     collect();
     assert_in_range(readings(METRIC_PROCESS_CPU_USE, "", getpid()).highest, 10, 2000);
