@@ -37,7 +37,9 @@ bool child_start(child_process *child, child_work *work, const void *context) {
     return child->pid > 0;
 }
 
-void child_finish(child_process *child) {
+int child_finish(child_process *child) {
     fclose(child->answer);
-    waitpid(child->pid, NULL, 0);
+    int status = 0;
+    waitpid(child->pid, &status, 0);
+    return status;
 }

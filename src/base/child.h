@@ -15,5 +15,5 @@ typedef void child_work(const void *context, int answer);
 /* On failure sets errno. */
 bool child_start(child_process *child, child_work *work, const void *context);
 
-/* Stops reading, and waits for its end. */
-void child_finish(child_process *child);
+/* Stops reading, and waits for its end. Gives its status, as waitpid does. */
+int child_finish(child_process *child);

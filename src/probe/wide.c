@@ -2,21 +2,16 @@
 #include "gputape/gputape.h"
 
 #include "probe/thread_scratch.h"
+#include "probe/utf8.h"
 #include <errno.h>
 #include <stdlib.h>
 #include <wchar.h>
 
-enum { MAX_UTF8_BYTES = 4, REPLACEMENT_CHARACTER = 0xFFFD };
+enum { REPLACEMENT_CHARACTER = 0xFFFD };
 
 static char *put_character(char *out, uint32_t code) {
-    static const unsigned char lead[MAX_UTF8_BYTES] = {0x00, 0xC0, 0xE0, 0xF0};
-    if (code > 0x10FFFF || (code >= 0xD800 && code <= 0xDFFF))
-        code = REPLACEMENT_CHARACTER;
-    int trailing = (code >= 0x80) + (code >= 0x800) + (code >= 0x10000);
-    *out++ = (char)(lead[trailing] | code >> 6 * trailing);
-    while (trailing--)
-        *out++ = (char)(0x80 | (code >> 6 * trailing & 0x3F));
-    return out;
+    bool is_valid = code <= 0x10FFFF && (code < 0xD800 || code > 0xDFFF);
+    return put_utf8(out, is_valid ? code : REPLACEMENT_CHARACTER);
 }
 
 const char *gputape_utf8(const wchar_t *wide) {

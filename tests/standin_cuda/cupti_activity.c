@@ -194,8 +194,9 @@ CUptiResult cuptiActivityRegisterCallbacks(CUpti_BuffersCallbackRequestFunc func
     CUptiResult result = attach();
     pthread_t worker;
     deliver = funcBufferCompleted;
-    if (!atomic_exchange(&request, funcBufferRequested))
-        pthread_create(&worker, NULL, work_in_background, NULL);
+    if (!atomic_exchange(&request, funcBufferRequested) &&
+        !pthread_create(&worker, NULL, work_in_background, NULL))
+        pthread_detach(worker);
     return result;
 }
 

@@ -2,17 +2,16 @@
  * the tape says goes into its command line but a number. */
 #include "analysis/code/listing.h"
 
+#include "base/child.h"
 #include "base/clock.h"
 #include "base/hash.h"
 #include "base/text.h"
 #include <errno.h>
-#include <fcntl.h>
 #include <limits.h>
 #include <poll.h>
 #include <signal.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #define TOOL_VARIABLE "GPUTAPE_NVDISASM"
@@ -50,13 +49,20 @@ static bool find_tool(char path[PATH_MAX], failure *why) {
     return fail(why, "NVIDIA's disassembler, nvdisasm, was not found: " CURE);
 }
 
-static _Noreturn void become_tool(char *const *arguments, int input, int output) {
+typedef struct {
+    char path[PATH_MAX], symbol[16];
+    int input;
+} question;
+
+static void become_tool(const void *context, int output) {
+    const question *asked = context;
     setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0});
     setrlimit(RLIMIT_AS, &(struct rlimit){MAX_MEMORY, MAX_MEMORY});
     alarm(PATIENCE_SECONDS + 1); /* in case we are killed */
-    if (dup2(input, STDIN_FILENO) >= 0 && dup2(output, STDOUT_FILENO) >= 0 &&
+    if (dup2(asked->input, STDIN_FILENO) >= 0 && dup2(output, STDOUT_FILENO) >= 0 &&
         dup2(output, STDERR_FILENO) >= 0)
-        execv(arguments[0], arguments);
+        execl(asked->path, asked->path, "-c", "-ndf", "-fun", asked->symbol, "/proc/self/fd/0",
+              NULL);
     _exit(NOT_STARTED);
 }
 
@@ -78,12 +84,11 @@ static bool read_output(int pipe_end, byte_list *output, failure *why) {
     return true;
 }
 
-static bool await_tool(pid_t child, int pipe_end, byte_list *output, failure *why) {
-    bool complete = read_output(pipe_end, output, why);
-    int status = 0;
+static bool await_tool(child_process *child, byte_list *output, failure *why) {
+    bool complete = read_output(fileno(child->answer), output, why);
     if (!complete)
-        kill(child, SIGKILL);
-    waitpid(child, &status, 0);
+        kill(child->pid, SIGKILL);
+    int status = child_finish(child);
     *LIST_PUSH(*output) = '\0';
     if (!complete || !status)
         return complete;
@@ -96,24 +101,17 @@ static bool await_tool(pid_t child, int pipe_end, byte_list *output, failure *wh
 }
 
 static bool run_tool(const byte_list *binary, uint32_t symbol, byte_list *output, failure *why) {
-    char path[PATH_MAX], number[16];
-    char *arguments[] = {path, "-c", "-ndf", "-fun", number, "/proc/self/fd/0", NULL};
-    int ends[2] = {-1, -1};
-    if (!find_tool(path, why))
+    question asked;
+    child_process child;
+    if (!find_tool(asked.path, why))
         return false;
-    snprintf(number, sizeof number, "%u", symbol);
-    int input = memfd_create("cubin", MFD_CLOEXEC);
-    bool ready =
-        input >= 0 && file_write(input, binary->items, binary->count, 0) && !pipe2(ends, O_CLOEXEC);
-    pid_t child = ready ? fork() : -1;
-    if (child == 0)
-        become_tool(arguments, input, ends[1]);
-    file_close(input);
-    file_close(ends[1]);
-    bool good = child > 0 ? await_tool(child, ends[0], output, why)
-                          : fail(why, "cannot start nvdisasm: %m");
-    file_close(ends[0]);
-    return good;
+    snprintf(asked.symbol, sizeof asked.symbol, "%u", symbol);
+    asked.input = memfd_create("cubin", MFD_CLOEXEC);
+    bool started = (asked.input >= 0 && file_write(asked.input, binary->items, binary->count, 0) &&
+                    child_start(&child, become_tool, &asked)) ||
+                   fail(why, "cannot start nvdisasm: %m");
+    file_close(asked.input);
+    return started && await_tool(&child, output, why);
 }
 
 /* Without its columns of spaces and its semicolon. */

@@ -4,6 +4,7 @@
 #include "probe/stacks/python.h"
 
 #include "base/memory.h"
+#include "probe/utf8.h"
 #include <dlfcn.h>
 #include <string.h>
 
@@ -183,28 +184,23 @@ size_t python_walk(python_frame *frames, size_t room) {
 }
 
 /* A file name's bytes that were no UTF-8 are surrogates, and become those bytes again. */
-static char *put_utf8(char *out, uint32_t point) {
-    if (point < 0x80 || (point >= 0xDC80 && point <= 0xDCFF)) {
-        *out++ = (char)(point == '\n' || !point ? ' ' : point);
-        return out;
-    }
-    int more = point < 0x800 ? 1 : point < 0x10000 ? 2 : 3;
-    *out++ = (char)(0xFF80 >> more | point >> 6 * more);
-    while (more--)
-        *out++ = (char)(0x80 | (point >> 6 * more & 0x3F));
-    return out;
+static char *put_character(char *out, uint32_t point) {
+    if (point < 0xDC80 || point > 0xDCFF)
+        return put_utf8(out, point == '\n' || !point ? ' ' : point);
+    *out = (char)point;
+    return out + 1;
 }
 
 static char *put_string(char *out, const char *end, const char *string) {
     uint32_t state = AT(uint32_t, string, STRING_STATE);
     if (AT(const void *, string, OBJECT_TYPE) != python.PyUnicode_Type || !(state & STATE_COMPACT))
-        return put_utf8(out, '?');
+        return put_character(out, '?');
     const char *data = string + (state & STATE_ASCII ? layout->ascii_data : layout->compact_data);
     int64_t width = state >> STATE_KIND_SHIFT & STATE_KIND_MASK;
-    for (int64_t i = 0; i < AT(int64_t, string, STRING_LENGTH) && out + 4 < end; i++)
-        out = put_utf8(out, width == 1   ? AT(uint8_t, data, i)
-                            : width == 2 ? AT(uint16_t, data, i * width)
-                                         : AT(uint32_t, data, i * width));
+    for (int64_t i = 0; i < AT(int64_t, string, STRING_LENGTH) && out + MAX_UTF8_BYTES < end; i++)
+        out = put_character(out, width == 1   ? AT(uint8_t, data, i)
+                                 : width == 2 ? AT(uint16_t, data, i * width)
+                                              : AT(uint32_t, data, i * width));
     return out;
 }
 
