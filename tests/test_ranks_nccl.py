@@ -3,6 +3,7 @@
 import contextlib
 import json
 import os
+import shutil
 import signal
 
 import pytest
@@ -94,11 +95,14 @@ def test_an_old_nccl_is_explained(tape):
     assert "needs NCCL 2.27" in record(tape, f"join 1 2 0; {STEP}", STANDIN_NCCL="3").stderr
 
 
-@pytest.mark.parametrize("how", ["variable", "library path"])
+@pytest.mark.parametrize("how", ["variable", "library path", "network plug-in"])
 def test_a_users_own_plug_in_keeps_working(tape, how):
     env = {"NCCL_PROFILER_PLUGIN": str(FOLDER / "users" / "libnccl-profiler.so")}
     if how == "library path":
         env = {"LD_LIBRARY_PATH": f"{ENV['LD_LIBRARY_PATH']}:{FOLDER / 'users'}"}
+    if how == "network plug-in":
+        network = shutil.copy(env["NCCL_PROFILER_PLUGIN"], tape.parent / "libnccl-net-mine.so")
+        env = {"NCCL_NET_PLUGIN": str(network)}
     assert record(tape, f"join 1 2 0; {STEP * 2} sync", **env).stdout == THEIRS * 2
     (note,) = [note for note in report(tape)["notes"] if "collectives" in note]
     assert "NCCL takes only one profiler" in note
@@ -108,7 +112,7 @@ def test_a_plug_in_named_in_nccls_configuration_is_left_in_place(tape, tmp_path)
     (tmp_path / ".nccl.conf").write_text("NCCL_DEBUG=WARN\nNCCL_PROFILER_PLUGIN=mine\n")
     command = ["sh", "-c", 'test -z "$NCCL_PROFILER_PLUGIN"']
     done = gputape("run", "-o", tape, *command, env={"HOME": str(tmp_path)})
-    assert "collectives are not recorded" in done.stderr
+    assert "collectives" not in done.stderr  # a job without NCCL misses none
 
 
 @contextlib.contextmanager

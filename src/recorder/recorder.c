@@ -129,12 +129,7 @@ static int64_t time_to_next_pass(const recorder *rec) {
 
 static bool record_until_empty(recorder *rec, failure *why) {
     control *shared = rec->joined.shared;
-    if (rec->chosen.collectives && !rec->took_over && nccl_plugin_is_taken()) {
-        rec->now = now_ns();
-        emit_note(rec, NULL,
-                  "collectives are not recorded: " NCCL_PLUGIN_VARIABLE
-                  " is set already, and NCCL takes only one profiler");
-    }
+    rec->owes_nccl_note = rec->chosen.collectives && !rec->took_over && nccl_plugin_is_taken();
     for (bool ended = false; !ended;) {
         uint32_t heard = atomic_load(&shared->doorbell),
                  asked = atomic_load(&shared->flushes_asked);

@@ -216,7 +216,8 @@ typedef struct {
 
     tick_clock clock;
     bool use_tsc, same_boot, is_copy;
-    bool took_over; /* from a recorder that died */
+    bool owes_nccl_note; /* that another plug-in has our place, once a job uses NCCL */
+    bool took_over;      /* from a recorder that died */
     uint64_t pid_namespace;
     int64_t now, last_pass, last_commit, last_accounts, cpu_accounted, next_rival_check;
     double record_cost;

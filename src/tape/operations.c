@@ -13,6 +13,8 @@ const char *tape_operation_name(int64_t operation) {
 bool is_communication_kernel(const char *name) {
     static const char *const marks[] = {"ncclDevKernel", "ncclKernel", "ncclSym",
                                         "rccl_main_kernel", "mscclKernel"};
+    if (!strstr(name, "ccl")) /* which all of them hold */
+        return false;
     for (size_t i = 0; i < COUNT_OF(marks); i++)
         if (strstr(name, marks[i]))
             return true;

@@ -46,7 +46,10 @@ static int version, mask;
 
 static void load_profiler(void) {
     const char *name = getenv("NCCL_PROFILER_PLUGIN"), *newest = getenv("STANDIN_NCCL");
+    const char *network_name = getenv("NCCL_NET_PLUGIN");
+    void *network = network_name ? dlopen(network_name, RTLD_NOW | RTLD_LOCAL) : NULL;
     void *library = dlopen(name ? name : "libnccl-profiler.so", RTLD_NOW | RTLD_LOCAL);
+    library = library ? library : network;
     for (version = newest ? *newest - '0' : 6; library && version; version--) {
         char symbol[32];
         snprintf(symbol, sizeof symbol, "ncclProfiler_v%d", version);

@@ -4,8 +4,15 @@
 #include "probe/annotate.h"
 #include "probe/nccl/profiler.h"
 #include <dlfcn.h>
+#include <limits.h>
+#include <link.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
 
 #define USUAL_PLUGIN "libnccl-profiler.so"
+#define NETWORK_PLUGIN "libnccl-net"
+enum { NEWEST_VERSION = 6 };
 
 static void note_once(const char *text) {
     static atomic_flag noted = ATOMIC_FLAG_INIT;
@@ -13,10 +20,33 @@ static void note_once(const char *text) {
         probe_note("collectives are not recorded: %s", text);
 }
 
+static int find_network_plugin(struct dl_phdr_info *loaded, size_t size, void *path) {
+    (void)size;
+    const char *named = getenv("NCCL_NET_PLUGIN");
+    bool found = strstr(basename(loaded->dlpi_name), NETWORK_PLUGIN) ||
+                 (named && *named && !strcmp(basename(loaded->dlpi_name), basename(named)));
+    return found && snprintf(path, PATH_MAX, "%s", loaded->dlpi_name) < PATH_MAX;
+}
+
+/* NCCL has loaded it by now, and would look for a profiler there last. */
+static void *network_plugin_with_profiler(void) {
+    char path[PATH_MAX], symbol[32];
+    void *plugin =
+        dl_iterate_phdr(find_network_plugin, path) ? dlopen(path, RTLD_LAZY | RTLD_NOLOAD) : NULL;
+    for (int version = 1; plugin && version <= NEWEST_VERSION; version++) {
+        snprintf(symbol, sizeof symbol, "ncclProfiler_v%d", version);
+        if (dlsym(plugin, symbol))
+            return plugin;
+    }
+    if (plugin)
+        dlclose(plugin);
+    return NULL;
+}
+
 static const void *choose(const char *symbol, const void *own, bool too_old) {
     void *theirs = dlopen(USUAL_PLUGIN, RTLD_NOW | RTLD_LOCAL);
-    if (theirs) {
-        note_once("the job has " USUAL_PLUGIN ", and NCCL takes only one profiler");
+    if (theirs || (theirs = network_plugin_with_profiler())) {
+        note_once("the job has a profiler plug-in of its own, and NCCL takes only one profiler");
         return dlsym(theirs, symbol);
     }
     const control *joined = atomic_load(&probe.session);
