@@ -60,12 +60,14 @@ def test_a_uuid_identifies_a_device(tmp_path):
 
 def test_windows_of_one_process_in_any_order(tmp_path):
     files = [write(tmp_path / f"{i}.json", job(i * SECOND), rank=0) for i in (1, 3, 2)]
-    found = report(imported(tmp_path, *files)[0])
+    tape, _ = imported(tmp_path, *files)
+    found = report(tape)
     assert [(each["start_ns"], each["end_ns"]) for each in found["processes"]] == [
         (0, 2 * SECOND + 5000)
     ]
     assert [device["busy_ns"] for device in found["devices"]] == [300]
     assert [(gap["count"], gap["total_ns"]) for gap in found["gaps"]] == [(2, 2 * SECOND - 10000)]
+    assert "Nothing covers the time that a profiler's schedule" in gputape("report", tape).stdout
 
 
 def test_nothing_counts_twice(tmp_path):

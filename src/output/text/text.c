@@ -32,10 +32,10 @@ static void print_period(const text_page *page) {
     else if (report->from || report->to < report->length_ns)
         print_line(page->out, 0, "The figures cover only %s to %s of it.",
                    duration_text(report->from).text, duration_text(report->to).text);
-    if (has_gap(report, TAPE_GAP_PAUSED))
-        print_line(
-            page->out, 0, "%s",
-            "Only readings cover the time that --warmup, --duration or a capture range left out.");
+    if (has_gap(report, TAPE_GAP_PAUSED)) /* an imported trace has no readings */
+        print_line(page->out, 0, "%s, --duration or a capture range left out.",
+                   report->metrics.count ? "Only readings cover the time that --warmup"
+                                         : "Nothing covers the time that a profiler's schedule");
     if (!report->budget_mode)
         return;
     phrase kernels = {""};
