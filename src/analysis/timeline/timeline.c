@@ -103,7 +103,7 @@ static strip *detail_of(timeline *line, uint32_t row, int shift, int64_t from, i
     return NULL;
 }
 
-bool timeline_has_detail(timeline *line, timeline_window window) {
+static bool has_detail(timeline *line, timeline_window window) {
     for (size_t i = 0; i < window.row_count; i++)
         if (!detail_of(line, window.rows[i], window.shift, window.from, window.to))
             return false;
@@ -111,7 +111,7 @@ bool timeline_has_detail(timeline *line, timeline_window window) {
 }
 
 bool timeline_load_detail(timeline *line, timeline_window window, failure *why) {
-    if (timeline_has_detail(line, window))
+    if (has_detail(line, window))
         return true;
     int64_t margin = (window.to - window.from) / 4; /* so that a small pan reads nothing */
     window.from -= margin;

@@ -72,7 +72,6 @@ typedef struct {
     int64_t from, to;
 } timeline_window;
 
-bool timeline_has_detail(timeline *line, timeline_window window);
 bool timeline_load_detail(timeline *line, timeline_window window, failure *why);
 
 /* The whole period, as far as it has been read. */

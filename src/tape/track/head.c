@@ -11,7 +11,8 @@
 
 const char DAMAGE_MISSING[] = "missing";
 
-const char *damage_from_errno(void) {
+/* Why a file could not be opened or read. */
+static const char *damage_from_errno(void) {
     return errno == ENOENT ? DAMAGE_MISSING : errno == EINVAL ? "not a file" : strerror(errno);
 }
 

@@ -45,6 +45,4 @@ const char *head_read_live(const track_id *track, const track_head *head, byte_l
 const char *head_read_segment(const track_head *head, int file, int64_t number, byte_list *out);
 const char *head_read_summary(const track_head *head, int file, byte_list *out);
 
-/* Why a file could not be opened or read, from errno. */
-const char *damage_from_errno(void);
 extern const char DAMAGE_MISSING[];
