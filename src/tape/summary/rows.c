@@ -8,7 +8,7 @@ summary_row row_empty(row_key key) {
     return (summary_row){.key = key, .spans = EMPTY_TALLY};
 }
 
-summary_row *rows_get(summary_rows *rows, row_key key) {
+static summary_row *find_or_make(summary_rows *rows, row_key key) {
     uint64_t hash = hash_bytes(&key, sizeof key);
     index_search search = index_look_for(&rows->by_hash, hash);
     for (uint32_t number; (number = index_next(&search));)
@@ -19,6 +19,16 @@ summary_row *rows_get(summary_rows *rows, row_key key) {
     row->arrival = (uint32_t)rows->all.count;
     *LIST_PUSH(rows->all) = row;
     index_add(&rows->by_hash, hash);
+    return row;
+}
+
+/* Samples come in a steady order, so the row that arrived after the last one is the likeliest. */
+summary_row *rows_get(summary_rows *rows, row_key key) {
+    uint32_t *next = &rows->next_by_table[key.table];
+    summary_row *row = *next < rows->all.count ? rows->all.items[*next] : NULL;
+    if (!row || memcmp(&row->key, &key, sizeof key) != 0)
+        row = find_or_make(rows, key);
+    *next = row->arrival + 1;
     return row;
 }
 

@@ -67,6 +67,7 @@ typedef struct {
 typedef struct {
     LIST(summary_row *) all; /* in order of arrival */
     hash_index by_hash;
+    uint32_t next_by_table[ROW_TABLE_COUNT];
 } summary_rows;
 
 /* Finds or makes the row. Rows never move. */
