@@ -107,11 +107,10 @@ static bool run_tool(const byte_list *binary, uint32_t symbol, byte_list *output
         return false;
     snprintf(asked.symbol, sizeof asked.symbol, "%u", symbol);
     asked.input = memfd_create("cubin", MFD_CLOEXEC);
-    bool started = (asked.input >= 0 && file_write(asked.input, binary->items, binary->count, 0) &&
-                    child_start(&child, become_tool, &asked)) ||
-                   fail(why, "cannot start nvdisasm: %m");
+    bool started = asked.input >= 0 && file_write(asked.input, binary->items, binary->count, 0) &&
+                   child_start(&child, become_tool, &asked);
     file_close(asked.input);
-    return started && await_tool(&child, output, why);
+    return started ? await_tool(&child, output, why) : fail(why, "cannot start nvdisasm: %m");
 }
 
 /* Without its columns of spaces and its semicolon. */
