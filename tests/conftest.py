@@ -1,10 +1,15 @@
 """Fixtures shared by all tests. GPUTAPE_BUILD names the build folder (default: build)."""
 
 import fcntl
+import os
 
 import pytest
 from gpu.recording import GPU_LOCK
 from support import has_gpu
+
+# GCC 12's leak check misreads the thread-local block of a loaded library at some addresses, and
+# crashes if that thread is alive at the exit.
+os.environ.setdefault("ASAN_OPTIONS", "intercept_tls_get_addr=0")
 
 
 def pytest_runtest_setup(item):
