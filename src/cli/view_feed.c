@@ -142,7 +142,9 @@ int view_feed_step(view_feed *feed) {
         return 0;
     }
     if (feed->began && !feed->totals.running) {
-        feed->next_look = larger(now_ns() + LOOK_PERIOD, end_of_rest(feed->began));
+        /* The first reading took the whole tape, and says nothing of the next. */
+        int64_t rested = feed->totals.began ? end_of_rest(feed->began) : 0;
+        feed->next_look = larger(now_ns() + LOOK_PERIOD, rested);
         feed->began = 0;
     }
     return view_feed_is_working(feed) ? WAIT_FOR_JOB_MS : WAIT_IDLE_MS;
