@@ -21,7 +21,7 @@ POINT_TO_POINT = ["send", "recv"]
 # No rank can finish these before every rank has begun them.
 WAITS_FOR_ALL = ["all_reduce", "all_gather", "reduce_scatter", "barrier"]
 
-# The limits of the report's finding, in src/analysis/ranks. An export cannot hold its verdict, since
+# The limits of the report's finding, in src/analysis/ranks. An export cannot hold its verdict:
 # a collective's ranks may lie in several exports. tests/test_spark.py keeps the two in step.
 LEAST_WAIT_NS = 10_000
 LEAST_TOTAL_WAIT_NS = 1_000_000
