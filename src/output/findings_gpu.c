@@ -145,7 +145,7 @@ finding_words word_launch_bound(const tape_report *report, const report_finding 
                        mostly_in_graphs(finding)
                            ? words("Capture more of the loop in one graph, or use a larger batch.")
                            : words("Launch fewer and larger kernels: capture the step in a %s, "
-                                   "fuse it (torch.compile), or use a larger batch.",
+                                   "fuse it (torch.compile, jax.jit), or use a larger batch.",
                                    graph_name(finding)));
 }
 
@@ -156,7 +156,7 @@ finding_words word_tiny_kernels(const tape_report *report, const report_finding 
     if (amount_of(finding, "kernels"))
         add_words(&text, " The average kernel runs for only %s.",
                   time_of(finding, "mean_work_ns").text);
-    phrase next_step = {"Fuse kernels (torch.compile), or use a larger batch."};
+    phrase next_step = {"Fuse kernels (torch.compile, jax.jit), or use a larger batch."};
     if (!mostly_in_graphs(finding))
         add_words(&next_step, " A %s shortens the gaps.", graph_name(finding));
     return with_others(report, finding, text, next_step);
