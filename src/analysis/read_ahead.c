@@ -10,7 +10,8 @@
 #include <string.h>
 #include <sys/param.h>
 
-/* A thread is ahead by at most 16 MiB of events, or about as much in names. */
+/* A thread is ahead by at most 16 MiB of events, or about as much in names: the findings take
+ * theirs in bursts of that size. Each of several threads has half of that. */
 enum { SLOTS = 16, PARCEL_BYTES = 3 << 18, MOST_WORKERS = 4 };
 
 /* A reader holds its segments open, and a thread cannot get far into a long track anyway. */
@@ -123,7 +124,8 @@ static void start_workers(read_ahead *ahead) {
     ahead->worker_count = workers_for(ahead->placed);
     for (size_t i = 0; i < ahead->worker_count; i++) {
         worker *each = &ahead->workers[i];
-        *each = (worker){ahead, i, .queue = NEW_HANDOFF(SLOTS)};
+        *each =
+            (worker){ahead, i, .queue = NEW_HANDOFF(ahead->worker_count > 1 ? SLOTS / 2 : SLOTS)};
         int error = thread_start(&each->thread, read_tracks, each);
         each->started = !error;
         if (error) {
