@@ -49,8 +49,6 @@ typedef struct {
     DROP(SAMPLES, "PC samples", RINGS_FULL) \
     DROP(SAMPLES_BY_GPU, "PC samples", "the GPU dropped them: raise --pc-period") \
     DROP(SAMPLE_BUFFERS, "buffers of PC samples", "they overflowed: raise --pc-buffer") \
-    DROP(SAMPLED_LAUNCHES, "launches' PC samples", "another thread was blocked or capturing") \
-    DROP(NODES, "scopes of graph nodes", RINGS_FULL) \
     DROP(ALLOCATIONS, "allocations and frees", RINGS_FULL) \
     DROP(STACKS, "host stacks", "the process had over 32,768 distinct stacks and frames") \
     DROP(MEASURES, "exact measures", "the rings were full, or CUPTI dropped them") \
@@ -62,7 +60,9 @@ typedef struct {
     MISUSE(STOP_WITHOUT_START, "a stop with no start") \
     MISUSE(SLOW_PLUGIN, "a plug-in monitor that blocked") \
     COST(JOB) \
-    COST(PROBE)
+    COST(PROBE) \
+    DROP(SAMPLED_LAUNCHES, "launches' PC samples", "another thread was blocked or capturing") \
+    DROP(NODES, "scopes of graph nodes", RINGS_FULL)
 // clang-format on
 
 #define DROP_CONSTANT(ID, what, cause) DROPPED_##ID,
@@ -71,6 +71,9 @@ typedef struct {
 typedef enum {
     CHANNEL_TALLIES(DROP_CONSTANT, MISUSE_CONSTANT, COST_CONSTANT) TALLY_COUNT
 } tally_id;
+
+/* Rings outlive an upgrade, so a channel's fields stay where they are: later tallies lie last. */
+enum { FIRST_TALLIES = COST_OF_PROBE + 1 };
 
 typedef enum { CHANNEL_OPEN, CHANNEL_EXITING, CHANNEL_SHUT_DOWN } channel_state;
 
@@ -102,7 +105,7 @@ typedef struct {
     _Atomic uint64_t claims;
     _Atomic uint64_t free_chunks[MAX_CHUNKS / 64]; /* the recorder sets bits, the probe clears */
 
-    _Atomic int64_t tallies[TALLY_COUNT];
+    _Atomic int64_t tallies[FIRST_TALLIES];
     _Atomic int32_t sampling_holds;
     _Atomic uint32_t has_autograd_thread;
     _Atomic uint32_t misses_returns; /* no call that is open will get its RECORD_RETURN */
@@ -112,8 +115,13 @@ typedef struct {
     _Atomic uint32_t gap_reason;
 
     device_identity devices[MAX_DEVICES];
+    _Atomic int64_t later_tallies[TALLY_COUNT - FIRST_TALLIES];
     _Alignas(4096) chunk chunks[];
 } channel;
+
+static inline _Atomic int64_t *channel_tally(channel *shared, int id) {
+    return id < FIRST_TALLIES ? &shared->tallies[id] : &shared->later_tallies[id - FIRST_TALLIES];
+}
 
 static inline size_t channel_bytes(size_t chunks) {
     return sizeof(channel) + chunks * sizeof(chunk);
