@@ -341,9 +341,12 @@ void sampling_tick(void) {
 
 static void finish(void) {
     uint64_t seen = 0;
-    for (size_t i = 0; i < MAX_DEVICES; i++)
+    bool may_hold_some = false;
+    for (size_t i = 0; i < MAX_DEVICES; i++) {
         seen += gpus[i].own.seen;
-    if (!seen && sampled_time > 0 && !*trouble.text)
+        may_hold_some |= gpus[i].own.started;
+    }
+    if (!seen && !may_hold_some && sampled_time > 0 && !*trouble.text)
         probe_note("PC sampling gave no samples: for short kernels lower --pc-period, and if the "
                    "GPU was busy try --pc-period driver");
     sampling_is_on = false;
