@@ -33,6 +33,29 @@ static void ranged(int) {
     run(outside, 10);
 }
 
+extern "C" __global__ void await_host(int64_t flag) {
+    for (int64_t end = device_ns() + 4 * SECOND; !*(volatile int *)flag && device_ns() < end;) {
+    }
+}
+
+/* One kernel stays on the GPU until the host lets it go, so nothing may wait for the whole GPU. */
+static void resident(int) {
+    int *flag;
+    CHECK(cudaMallocHost(&flag, sizeof *flag));
+    *flag = 0;
+    load({await_host, inside, outside});
+    cudaStream_t home = new_stream(), other = new_stream();
+    launch(await_host, 1, home, (int64_t)flag);
+    for (int i = 0; i < 4; i++) {
+        CHECK(i % 2 ? cudaProfilerStop() : cudaProfilerStart());
+        launch(i % 2 ? outside : inside, 7, other);
+        CHECK(cudaStreamSynchronize(other));
+        printf("%s\n", cudaStreamQuery(home) == cudaErrorNotReady ? "running" : "waited for");
+    }
+    *(volatile int *)flag = 1;
+    CHECK(cudaDeviceSynchronize());
+}
+
 /* It ends badly, so that the report shows its last launches. */
 static void named(int) {
     cudaStream_t stream = new_stream();
@@ -44,5 +67,7 @@ static void named(int) {
 }
 
 int main(int argc, char **argv) {
-    return run_scenario(argc, argv, {{"timed", timed}, {"ranged", ranged}, {"named", named}});
+    return run_scenario(
+        argc, argv,
+        {{"timed", timed}, {"ranged", ranged}, {"resident", resident}, {"named", named}});
 }
