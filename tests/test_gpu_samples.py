@@ -106,16 +106,17 @@ def test_tracing_resumes_for_each_capture_range(tape):
     assert kernel_counts(result) == {"inside": 14}
 
 
-@pytest.mark.parametrize("option", ["--mode=full", "--capture-range"])
-def test_a_kernel_that_waits_for_the_host_is_not_waited_for(tape, option):
-    done, _ = run(tape, program("phases", "resident"), ON, option)
+@pytest.mark.parametrize("options", [[ON], ["--capture-range"], [ON, "--capture-range"]], ids=str)
+def test_a_kernel_that_waits_for_the_host_is_not_waited_for(tape, options):
+    done, _ = run(tape, program("phases", "resident"), *options)
     assert done.stdout.splitlines() == ["running"] * 4
 
 
 @pytest.mark.parametrize("option", ["--mode=full", "--budget=20%", "--capture-range"])
 def test_sampling_under_threads_and_graphs_does_no_harm(tape, option):
     result = recorded(tape, program("churn", "churn", 1500), ON, option, timeout=10)
-    assert_complete(result)
+    assert {loss["what"] for loss in result["loss"]["dropped"]} <= {"launches' PC samples"}
+    assert [kernel["untimed"] for kernel in result["kernels"]] == [0]
     assert [note for note in result["notes"] if "CUPTI_ERROR" in note] == []
 
 

@@ -279,6 +279,15 @@ def test_no_thread_launches_while_the_sampler_is_switched(tape):
     assert "Start 0" in calls(tape) and not any("CUPTI_ERROR" in note for note in result["notes"])
 
 
+def test_the_sampler_is_not_started_behind_a_resident_kernel(tape):
+    script = f"init; stream 1; kernel b -1; stream 2; profile 1; {work('a', 3)} profile 0"
+    result = recorded(tape, script, ON, "--capture-range", env=giving(tape, *A))
+    assert kernel_counts(result) == {"a": 3}
+    assert [(loss["what"], loss["count"]) for loss in result["loss"]["dropped"]] == [
+        ("launches' PC samples", 3)
+    ]
+
+
 def test_a_turn_under_the_budget_outlasts_the_cost_of_its_start(tape):
     options = (ON, "--budget=5%")
     result = recorded(tape, "init;" + work("a", 3), *options, env=giving(tape, *A))

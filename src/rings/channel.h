@@ -61,7 +61,7 @@ typedef struct {
     MISUSE(SLOW_PLUGIN, "a plug-in monitor that blocked") \
     COST(JOB) \
     COST(PROBE) \
-    DROP(SAMPLED_LAUNCHES, "launches' PC samples", "another thread was blocked or capturing") \
+    DROP(SAMPLED_LAUNCHES, "launches' PC samples", "the GPU or a thread stayed busy") \
     DROP(NODES, "scopes of graph nodes", RINGS_FULL)
 // clang-format on
 

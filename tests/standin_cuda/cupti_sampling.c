@@ -165,6 +165,7 @@ cuptiPCSamplingSetConfigurationAttribute(CUpti_PCSamplingConfigurationInfoParams
 static CUptiResult set_started(unit *self, bool started) {
     require(self->controlled && self->held, "a start or stop without its configuration");
     require(self->started != started, "two starts, or two stops");
+    require(self->context->idle_at < NEVER, "a start or stop that would wait for ever");
     int launches = driver->launches;
     sleep_ns(MILLISECOND);
     require(driver->launches == launches, "a start or stop while another thread launches");
@@ -183,7 +184,6 @@ CUptiResult cuptiPCSamplingStart(CUpti_PCSamplingStartParams *pParams) {
 
 CUptiResult cuptiPCSamplingStop(CUpti_PCSamplingStopParams *pParams) {
     ENTER(Stop);
-    require(pParams->ctx->idle_at < NEVER, "a stop that would wait for ever");
     return set_started(self, false);
 }
 

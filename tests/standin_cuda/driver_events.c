@@ -26,3 +26,13 @@ CUresult cuEventDestroy(CUevent hEvent) {
     free(hEvent);
     return CUDA_SUCCESS;
 }
+
+/* The events here need no current context. */
+CUresult cuCtxPushCurrent(CUcontext ctx) {
+    return ctx ? CUDA_SUCCESS : CUDA_ERROR_INVALID_CONTEXT;
+}
+
+CUresult cuCtxPopCurrent(CUcontext *pctx) {
+    *pctx = NULL;
+    return CUDA_SUCCESS;
+}

@@ -9,6 +9,7 @@
 #include "probe/cuda/guest.h"
 #include "probe/cuda/measuring.h"
 #include "probe/cuda/sampling.h"
+#include "probe/cuda/solo.h"
 #include "probe/cuda/tracing.h"
 #include "probe/names.h"
 #include "probe/ring.h"
@@ -153,6 +154,8 @@ static void on_driver_call(CUpti_CallbackId id, const CUpti_CallbackData *data) 
             probe_follow_profiler(role == ROLE_PROFILER_START);
     } else {
         bool samples = atomic_load_explicit(&sampling_is_on, memory_order_relaxed);
+        if (samples && solo_has_turn()) /* our own call, while we switch the sampler */
+            return;
         if (samples && !exits)
             sampling_before_call(&watched_calls[id], data->context,
                                  stream_of(&watched_calls[id], data->functionParams));

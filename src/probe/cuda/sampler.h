@@ -3,6 +3,7 @@
  * What CUPTI 13.0 does on an H100:
  *   - A start while another thread launches a kernel or a graph hangs the job. Copies, waits,
  *     events and the loading of modules do not.
+ *   - After a start, kernels on any stream wait for all that were running.
  *   - Its own thread decodes the GPU's buffer every 100 ms. cuptiPCSamplingGetData gives what that
  *     has decoded since the previous call, and the rest after a stop.
  *   - After the GPU's buffer overflows it gives nothing more, until it is disabled and enabled.

@@ -28,7 +28,7 @@ static gpu_state gpus[MAX_DEVICES];
 static _Atomic int started_count, open_count;
 static _Atomic bool follows_modules, lock_timed_out;
 static bool is_alone; /* the lock's holder keeps the other threads from launching */
-static _Atomic int64_t next_try, failed_patience;
+static _Atomic int64_t next_try, failed_patience, gpu_busy_until;
 static int64_t sampled_time;
 static failure trouble; /* the latest */
 
@@ -94,6 +94,21 @@ static int64_t patience_now(bool is_urgent) {
     if (now_ns() < next_try && !(is_urgent && failed < LONG_CALL_PATIENCE))
         return 0;
     return is_urgent ? LONG_CALL_PATIENCE : MIN(MAX(2 * failed, CALL_PATIENCE), LONG_CALL_PATIENCE);
+}
+
+/* A switch makes later GPU work wait for all that runs, and a resident kernel may need that work to
+ * end. So the GPU must run dry first. */
+static bool hold_gpus(int64_t patience, CUcontext context) {
+    if (now_ns() < gpu_busy_until || !hold_launches(patience))
+        return false;
+    int64_t deadline = now_ns() + LONG_CALL_PATIENCE;
+    bool is_busy = context && solo_stays_busy(context, deadline);
+    if (!context)
+        EACH_OPEN(gpu)
+            is_busy = is_busy || solo_stays_busy(gpu->own.context, deadline);
+    if (is_busy)
+        gpu_busy_until = now_ns() + RETRY_FACTOR * LONG_CALL_PATIENCE;
+    return !is_busy;
 }
 
 static void give_up(gpu_state *gpu) {
@@ -190,11 +205,13 @@ static bool follow_wish(CUcontext context) {
         return true;
     bool is_urgent = samples_in_region() || guest_is_tracing();
     solo_leave_call();
-    if ((!patience_now(is_urgent) && solo_has_callers()) || !lock(PATIENCE))
+    if (now_ns() < gpu_busy_until || (!patience_now(is_urgent) && solo_has_callers()) ||
+        !lock(PATIENCE))
         return false;
     sampling_wish wish = wish_now();
     bool was_granted = is_granted(wish, context);
-    bool grants = !was_granted && hold_launches(patience_now(is_urgent));
+    bool grants = !was_granted &&
+                  hold_gpus(patience_now(is_urgent), wish == SAMPLERS_STARTED ? context : NULL);
     if (grants)
         grant(wish, context);
     unlock();
@@ -253,7 +270,7 @@ bool sampling_while_closed(void (*act)(void)) {
     if (!samples_lock(lock_timed_out ? 0 : PATIENCE))
         return false;
     bool closes = open_count && wish_now() == SAMPLERS_CLOSED && !calls_are_capturing() &&
-                  hold_launches(patience_now(!rests_for_budget));
+                  hold_gpus(patience_now(!rests_for_budget), NULL);
     if (closes)
         grant(SAMPLERS_CLOSED, NULL);
     bool is_closed = closes || !open_count;
@@ -316,6 +333,8 @@ void sampling_begin(void) {
         gpus[i].failed = gpus[i].told_of_rival = false;
         gpus[i].own.seen = 0;
     }
+    gpu_busy_until = 0;
+    solo_load(&(failure){""}); /* an older driver cannot tell whether the GPU is busy */
     follows_modules = sampling_is_on = sampler_load(&trouble);
     if (!sampling_is_on)
         probe_note("no PC samples: %s", trouble.text);
@@ -408,6 +427,7 @@ bool sampling_settle(failure *why) {
     if (calls_are_capturing())
         return fail(why, "a graph is being captured: put the region around its launch");
     await_gpu();
+    gpu_busy_until = 0;
     if (!lock(PATIENCE))
         return fail(why, "another thread is stuck in the GPU's sampler");
     if (started_count && !hold_launches(LONG_CALL_PATIENCE)) {

@@ -10,7 +10,8 @@
 // clang-format off
 #define WAITING_FUNCTIONS(FUNCTION) \
     FUNCTION(cuEventCreate) FUNCTION(cuEventQuery) FUNCTION(cuEventDestroy_v2) \
-    FUNCTION(cuCtxSynchronize) FUNCTION(cuCtxRecordEvent)
+    FUNCTION(cuCtxSynchronize) FUNCTION(cuCtxPushCurrent_v2) FUNCTION(cuCtxPopCurrent_v2) \
+    FUNCTION(cuCtxRecordEvent)
 // clang-format on
 
 static struct { WAITING_FUNCTIONS(PERF_POINTER) } api;
@@ -66,6 +67,10 @@ void solo_release(void) {
     is_taken = has_turn = false;
 }
 
+bool solo_has_turn(void) {
+    return has_turn;
+}
+
 bool solo_await_calls(int64_t deadline) {
     while (calling_threads)
         if (now_ns() < deadline)
@@ -85,6 +90,14 @@ static CUresult await_context(CUcontext context, int64_t deadline) {
             sleep_ns(POLL_PERIOD);
     api.cuEventDestroy_v2(event);
     return result;
+}
+
+bool solo_stays_busy(CUcontext context, int64_t deadline) {
+    if (!api.cuCtxRecordEvent || api.cuCtxPushCurrent_v2(context) != CUDA_SUCCESS)
+        return false;
+    bool is_busy = await_context(context, deadline) == CUDA_ERROR_NOT_READY;
+    api.cuCtxPopCurrent_v2(&context);
+    return is_busy;
 }
 
 bool solo_await_idle(CUcontext context, failure *why) {

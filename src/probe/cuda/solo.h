@@ -17,10 +17,12 @@ void solo_forget_calls(void);
 /* A turn, outside such a call. */
 void solo_take(void);
 void solo_release(void);
+bool solo_has_turn(void);
 
-/* In a turn. The first two give up after a while: what they wait for may need a launch that we
+/* In a turn. The first three give up after a while: what they wait for may need a launch that we
  * hold. */
 bool solo_await_calls(int64_t deadline);
+bool solo_stays_busy(CUcontext context, int64_t deadline); /* false if that cannot be told */
 bool solo_await_idle(CUcontext context, failure *why);
 bool solo_await_kernel(failure *why);
 

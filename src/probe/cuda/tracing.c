@@ -106,7 +106,7 @@ static void trace(void) {
     } else if (!sampling_while_closed(begin_tracing) && !rests_for_budget && !told_of_delay) {
         told_of_delay = true;
         probe_note("tracing resumed late: the PC sampler must be closed first, which waits while "
-                   "another thread is blocked in the driver or captures a graph");
+                   "a kernel runs on, or a thread is blocked in the driver or captures a graph");
     }
 }
 
