@@ -114,6 +114,8 @@ static inline tape_content read_rest(tape_reader *reader) {
     assert_non_null(reader);
     tape_content content = {.dict = tape_dict_new()};
     event_list *lists[] = {&content.summary, &content.segments, &content.live};
+    for (size_t i = 0; i < COUNT_OF(lists); i++) /* so that no test can index a null list */
+        LIST_RESERVE(*lists[i], 1);
     tape_importer importer = {.target = content.dict};
     for (tape_reading reading; tape_reader_next(reader, &reading);) {
         importer_follow(&importer, &reading);
