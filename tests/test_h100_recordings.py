@@ -49,7 +49,7 @@ def test_counters_tell_what_bounds_each_kernel():
 def test_a_slowdown_names_the_kernel_and_not_the_wait_for_it():
     (finding,) = report(TAPES / "slowdown.tape")["findings"]
     assert finding["text"].startswith("Slowdown: from step 120 ")
-    assert "kernel sm80_xmma_gemm_f32f32_f32f32_f32_nn_n_tilesize" in finding["text"]
+    assert "kernel sm80_xmma_gemm" in finding["text"]
     assert "waiting" not in json.dumps(finding)
 
 

@@ -50,17 +50,6 @@ static bool is_demangled(const kernel_name *name) {
                                            : strncmp(name->full, "_Z", 2) != 0;
 }
 
-/* In the names of cuBLAS and cuDNN, what follows the size of the tile is much the same in all. */
-static char *cut_plain_name(const char *name) {
-    const char *tile = strlen(name) > SHORT_BYTES ? strstr(name, "_tilesize") : NULL;
-    char *kept = copy_text(name);
-    if (tile)
-        kept[(size_t)(tile - name) + 1 + strcspn(tile + 1, "_")] = '\0';
-    char *result = cut_to_fit(kept);
-    free(kept);
-    return result;
-}
-
 static char *short_name_of(const kernel_name *name) {
     static const name_detail less_and_less[] = {
         {ALL, ALL, -1, OMIT_NO_MORE},  {ALL, 2, -1, OMIT_NO_MORE},
@@ -69,7 +58,7 @@ static char *short_name_of(const kernel_name *name) {
         {4, 0, -1, OMIT_VALUES_TOO},   {3, 0, -1, OMIT_VALUES_TOO},
         {2, 0, -1, OMIT_VALUES_TOO},   {1, 0, -1, OMIT_VALUES_TOO}};
     if (!is_demangled(name))
-        return cut_plain_name(*name->full ? name->full : "(unnamed)");
+        return cut_to_fit(*name->full ? name->full : "(unnamed)");
     char *text = NULL;
     for (size_t i = 0; i < COUNT_OF(less_and_less) && (!text || strlen(text) > SHORT_BYTES); i++) {
         free(text);
