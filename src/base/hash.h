@@ -1,5 +1,6 @@
 #pragma once
 #define XXH_INLINE_ALL
+#define XXH_FORCE_MEMORY_ACCESS 0 /* its choice for ARM breaks the aliasing rules on our keys */
 #include <stdint.h>
 #include <string.h>
 #include <xxhash.h>
