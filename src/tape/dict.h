@@ -50,6 +50,12 @@ static inline tape_ref tape_common_path(const tape_dict *dict, int64_t one, int6
     return (tape_ref)one;
 }
 
+static inline bool tape_path_lies_in(const tape_dict *dict, int64_t path, int64_t scope) {
+    while (path > scope)
+        path = tape_get_path(dict, path)->parent;
+    return path == scope;
+}
+
 /* Events, and the dictionary that their sites are in. */
 typedef struct {
     const tape_dict *dict;

@@ -72,19 +72,13 @@ static void find_scope(idle_verdict *verdict, const idle_ledger *ledger, const t
     map_free(&ns_by_path);
 }
 
-static bool lies_in(const tape_dict *dict, int64_t path, int64_t scope) {
-    while (path > scope)
-        path = tape_get_path(dict, path)->parent;
-    return path == scope;
-}
-
 idle_verdict ledger_verdict(const idle_ledger *ledger, const tape_dict *dict, reason_set reasons) {
     idle_verdict verdict = {.total = ledger_total(ledger, reasons), .worst.process = UINT32_MAX};
     find_scope(&verdict, ledger, dict, reasons);
     int64_t most = 0;
     LIST_EACH(blame, ledger->blames) {
         if (reasons & REASON(blame->culprit.reason) && blame->sums.ns > most &&
-            lies_in(dict, blame->culprit.path, verdict.scope)) {
+            tape_path_lies_in(dict, blame->culprit.path, verdict.scope)) {
             most = blame->sums.ns;
             verdict.worst = blame->culprit;
         }

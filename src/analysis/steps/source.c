@@ -166,12 +166,6 @@ static bool keeps_rhythm(const scope_total *scope, const rhythm *launches) {
            (ns < launches->ns * 20 || scope->spans.count >= 50);
 }
 
-static bool lies_in(const tape_dict *dict, tape_ref path, tape_ref scope) {
-    while (path && path != scope)
-        path = (tape_ref)tape_get_path(dict, path)->parent;
-    return path;
-}
-
 /* A compiler's scopes, for one, are named after the step that they compile before the loop. */
 static bool accompanies_work(step_plan *plan, const tape_report *report, const scope_total *scope,
                              const tally *work) {
@@ -184,7 +178,7 @@ static bool accompanies_work(step_plan *plan, const tape_report *report, const s
             continue;
         int64_t shared =
             smaller(own->last, scope->spans.last) - larger(own->first, scope->spans.first);
-        if (lies_in(report->dict, general_path(&plan->names, row->key.path), scope->path))
+        if (tape_path_lies_in(report->dict, general_path(&plan->names, row->key.path), scope->path))
             beside = capped_sum(beside, own->total);
         else if (shared > 0)
             beside = capped_sum(beside, prorated(own->total, shared, own->last - own->first));
