@@ -134,13 +134,7 @@ def test_work_whose_timing_was_dropped_is_no_hang(tape):
     flood = thread("flood", "stream 2;" + times(25, times(10_000, "kernel other 0") + "sync"))
     script = f"init; pause; stream 1; kernel slow 2000000; sleep 100000; {flood} join;"
     with recording(tape, script + "sleep 2000000; pause; sleep 600000", *PATIENT) as job:
-        job.await_pause()
-        job.await_report(lambda live: live["processes"])
-        os.kill(job.recorder(), signal.SIGSTOP)
-        job.resume()
-        job.await_pause()
-        os.kill(job.recorder(), signal.SIGCONT)
-        job.resume()
+        job.stall_recorder_between_pauses()
         result = job.finish()
     assert result["loss"]["dropped_events"] > 0 and hangs(result) == []
 

@@ -1,8 +1,5 @@
 """Kernels of a replayed graph under the scopes of its capture, on the stand-in GPU."""
 
-import os
-import signal
-
 from standin_cuda.driving import (
     NEEDS_STANDIN,
     US,
@@ -85,12 +82,6 @@ def test_a_killed_jobs_last_replays_have_them(tape):
 def test_nodes_that_find_the_rings_full_are_counted(tape):
     flood = times(40_000, graph_of(times(100, "kernel k 1")))
     with recording(tape, f"init; stream 1; pause; {flood} pause") as job:
-        job.await_pause()
-        job.await_report(lambda live: live["processes"])
-        os.kill(job.recorder(), signal.SIGSTOP)
-        job.resume()
-        job.await_pause()
-        os.kill(job.recorder(), signal.SIGCONT)
-        job.resume()
+        job.stall_recorder_between_pauses()
         lost = by("what", job.finish()["loss"]["dropped"])
     assert 0 < lost["scopes of graph nodes"]["count"] < 4_000_000

@@ -52,6 +52,15 @@ class Recording:
 
         return wait_until(found)[0]
 
+    def stall_recorder_between_pauses(self):
+        self.await_pause()
+        self.await_report(lambda live: live["processes"])
+        os.kill(self.recorder(), signal.SIGSTOP)
+        self.resume()
+        self.await_pause()
+        os.kill(self.recorder(), signal.SIGCONT)
+        self.resume()
+
     def finish(self, status=0):
         self.stdout = self.launcher.communicate(timeout=60)[0]
         assert self.launcher.returncode == status, self.stderr
