@@ -36,7 +36,7 @@ static const ring_state *find_waiter(const process_state *job, int64_t stream) {
 static tape_event describe(recorder *rec, process_state *job, const pending_launch *launch,
                            tape_launch_state state, int64_t since) {
     const tape_launch *work = tape_get_launch(rec->dict, launch ? launch->site : 0);
-    tape_hang hang = {job->process, work->stream, work->path, work->name, state, 0, 0, 0};
+    tape_hang hang = {job->process, work->stream, work->path, work->name, state, 0, 0, 0, 0};
     const ring_state *waiter = find_waiter(job, work->stream);
     if (waiter) {
         hang.waiter = waiter->thread;

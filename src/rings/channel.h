@@ -114,6 +114,10 @@ typedef struct {
     _Atomic int64_t gap_since, gap_until;
     _Atomic uint32_t gap_reason;
 
+    /* The recorder's advice on detail windows. */
+    _Atomic uint32_t step_launches; /* after how many launches the job repeats itself; 0: unknown */
+    _Atomic uint32_t needs_window;  /* its estimates have a poor basis; the probe clears this */
+
     device_identity devices[MAX_DEVICES];
     _Atomic int64_t later_tallies[TALLY_COUNT - FIRST_TALLIES];
     _Alignas(4096) chunk chunks[];

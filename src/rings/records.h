@@ -39,6 +39,12 @@ typedef enum {
     RECORD_COLLECTIVE, /* collective_record */
 
     RECORD_CALL,       /* call_record */
+    RECORD_LOGGED,     /* logged_record */
+    RECORD_TRACED,     /* traced_record */
+    RECORD_PROGRESS,   /* progress_record */
+    RECORD_ELAPSED,    /* elapsed_record */
+    RECORD_GRAPH,      /* graph_record */
+    RECORD_WINDOW,     /* window_record */
     RECORD_RETURN,     /* return_record */
     RECORD_WORK,       /* work_record */
     RECORD_UNFINISHED, /* call_record: this work was unfinished at the RECORD_LOOK that follows */
@@ -126,6 +132,9 @@ typedef enum {
     OP_SYNC_DEVICE,
     OP_SYNC_EVENT,
     OP_OTHER, /* may block or report a fault, but is no event */
+    OP_EVENT_RECORD,
+    OP_EVENT_WAIT, /* by a stream */
+    OP_HOST_FUNCTION,
 } gpu_op;
 
 static inline bool is_launch(gpu_op op) {
@@ -176,6 +185,91 @@ typedef enum {
     COPY_HOST_TO_HOST,
     COPY_PEER_TO_PEER,
 } copy_direction;
+
+/* What is known of GPU work when it is launched. */
+typedef union {
+    struct {
+        uint32_t grid[3];
+        uint16_t block[3];
+        uint32_t dynamic_shared;
+    } kernel;
+    struct {
+        uint64_t bytes; /* 0: unknown */
+        uint32_t direction, pageable;
+    } transfer;
+    uint64_t handle; /* of the executable graph, or of the event */
+} launch_shape;
+
+enum {
+    LOGGED_MARKED = 1,  /* a progress marker was queued on its stream just before it */
+    LOGGED_SAMPLED = 2, /* a RECORD_ELAPSED will follow, unless the process or its GPU dies */
+    LOGGED_WAITS = 4,   /* a copy that has finished when its call returns */
+};
+
+/* A RECORD_CALL from the hooks, in and between detail windows alike. Its correlation is 0.
+ * Orders (from OP_EVENT_RECORD on) have no RECORD_RETURN unless they report a fault. */
+typedef struct {
+    call_record call;
+    name_id stack;
+    uint32_t flags;
+    launch_shape shape;
+} logged_record;
+
+/* The launch that this thread is in is traced: its RECORD_WORKs have this correlation. These grow
+ * from window to window. The name is the kernel's, for a launch that had none. */
+typedef struct {
+    record header;
+    uint32_t correlation, unused;
+} traced_record;
+
+/* On the device's ring, before a RECORD_LOOK. Of the launches on that stream, those that had
+ * returned by the tick `reached` have finished. It is written when either value has changed. */
+typedef struct {
+    record header;
+    gpu_place place;
+    uint32_t busy; /* the stream is known to have unfinished work, and has not moved for a look */
+    uint64_t reached;
+} progress_record;
+
+/* On the device's ring: the time between events before and after the launch whose record has the
+ * tick `launched`; -1 if there is none. On an idle GPU it includes the host's time in the call. */
+typedef struct {
+    record header;
+    gpu_place place;
+    uint32_t unused;
+    uint64_t launched;
+    int64_t elapsed;
+} elapsed_record;
+
+typedef enum {
+    GRAPH_BEGIN,  /* it is instantiated or updated: the GRAPH_NODEs that follow replace its nodes */
+    GRAPH_NODE,   /* in an order that they can run in, those of child graphs included */
+    GRAPH_CHANGE, /* one node has a new name and shape */
+    GRAPH_DISABLE, /* one node */
+    GRAPH_ENABLE,
+    GRAPH_DESTROY,
+} graph_action;
+
+/* What an executable graph runs. Named for the node's kernel. `node` is the driver's handle, which
+ * is also the id of a RECORD_NODE if the node was captured from a stream. */
+typedef struct {
+    record header;
+    uint64_t graph, node;
+    uint8_t action, op;
+    uint8_t unused[2];
+    uint32_t depth; /* the most kernels, copies and memsets on a path that leads to it */
+    launch_shape shape;
+} graph_record;
+
+typedef enum { WINDOW_OPENING, WINDOW_SCHEDULED, WINDOW_CHANGE, WINDOW_ASKED } window_reason;
+
+/* The fields are those of TAPE_WINDOW_FIELDS. */
+typedef struct {
+    record header;
+    int64_t start, end, cost;
+    uint16_t reason, switching;
+    uint32_t continued;
+} window_record;
 
 /* Finished GPU work, in CLOCK_MONOTONIC nanoseconds; both are 0 if the device gave none. */
 typedef struct {

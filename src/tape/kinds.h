@@ -44,7 +44,8 @@ typedef uint32_t tape_ref;
 #define TAPE_STEP_FIELDS(INT, REF) REF(thread, THREAD)
 
 /* GPU work: start..end on the device, launched by the host at `value` (0, and no thread, when the
- * launch was not seen). The nodes of one graph launch share that time. */
+ * launch was not seen). The nodes of one graph launch share that time. `estimated` is a
+ * tape_timing: unless it is 0, only the launch is exact. */
 #define TAPE_WORK_FIELDS(INT, REF) \
     REF(thread, THREAD) REF(stream, STREAM) REF(path, PATH) INT(in_graph)
 #define TAPE_KERNEL_FIELDS(INT, REF) \
@@ -52,10 +53,11 @@ typedef uint32_t tape_ref;
     INT(grid_x) INT(grid_y) INT(grid_z) INT(block_x) INT(block_y) INT(block_z) \
     INT(registers) INT(static_shared) INT(dynamic_shared) INT(local_per_thread) \
     INT(carveout) /* 1 + the percentage of shared memory that it prefers; 0: no preference */ \
-    REF(stack, FRAME)
+    REF(stack, FRAME) INT(estimated)
 #define TAPE_COPY_FIELDS(INT, REF) \
-    TAPE_WORK_FIELDS(INT, REF) INT(direction) /* tape_direction */ INT(pageable) INT(bytes)
-#define TAPE_MEMSET_FIELDS(INT, REF) TAPE_WORK_FIELDS(INT, REF) INT(bytes)
+    TAPE_WORK_FIELDS(INT, REF) INT(direction) /* tape_direction */ INT(pageable) INT(bytes) \
+    INT(estimated)
+#define TAPE_MEMSET_FIELDS(INT, REF) TAPE_WORK_FIELDS(INT, REF) INT(bytes) INT(estimated)
 /* A host thread waited for the GPU from start to end. `call` names the driver's function. */
 #define TAPE_SYNC_FIELDS(INT, REF) \
     REF(thread, THREAD) REF(stream, STREAM) REF(path, PATH) REF(call, TEXT) INT(unfinished)
@@ -64,7 +66,8 @@ typedef uint32_t tape_ref;
 #define TAPE_LAUNCH_FIELDS(INT, REF) \
     REF(thread, THREAD) REF(stream, STREAM) REF(path, PATH) REF(name, TEXT) \
     INT(is_kernel) INT(state) /* tape_launch_state */ INT(last) INT(suspect) /* of a FAULT */ \
-    REF(stack, FRAME)
+    REF(stack, FRAME) INT(untraced) /* between detail windows, with no basis for an estimate */ \
+    INT(hang_suspect) /* one of those that may be what a HANG on its stream is stuck on */
 
 /* A reading at start, or the mean up to a later end. With neither device nor process it describes
  * the host. */
@@ -90,7 +93,8 @@ typedef uint32_t tape_ref;
 #define TAPE_HANG_FIELDS(INT, REF) \
     REF(process, PROCESS) REF(stream, STREAM) REF(path, PATH) REF(name, TEXT) \
     INT(state) /* tape_launch_state; FINISHED: it was only slow */ \
-    REF(waiter, THREAD) REF(waiter_path, PATH) REF(waiter_call, TEXT)
+    REF(waiter, THREAD) REF(waiter_path, PATH) REF(waiter_call, TEXT) \
+    INT(suspects) /* with no `name`: it is one of so many distinct kernels; 0: unknown */
 /* The driver reported a GPU fault at start. Its suspects are LAUNCH events. */
 #define TAPE_FAULT_FIELDS(INT, REF) \
     REF(thread, THREAD) REF(path, PATH) INT(code) REF(error, TEXT) REF(call, TEXT)
@@ -165,6 +169,15 @@ typedef uint32_t tape_ref;
 #define TAPE_MEASURE_FIELDS(INT, REF) \
     REF(process, PROCESS) REF(device, DEVICE) REF(name, TEXT) INT(binary) INT(offset) \
     REF(what, TEXT)
+/* A piece of a detail window: GPU work launched in start..end was traced, which made the job `value`
+ * ns longer (an estimate). If `switching`, its threads were held all that time instead, to open or
+ * close one. Only budget mode with hooks has these. */
+#define TAPE_WINDOW_FIELDS(INT, REF) \
+    REF(process, PROCESS) INT(reason) /* tape_window_reason */ INT(switching) \
+    INT(continued) /* it goes on from the piece before */
+/* At start, a thread queued an order on a stream. `value` identifies the event; 0: none. */
+#define TAPE_ORDER_FIELDS(INT, REF) \
+    REF(thread, THREAD) REF(stream, STREAM) REF(path, PATH) INT(order) /* tape_order_type */
 
 #define TAPE_KINDS(KIND) \
     KIND(PROCESS, process) KIND(THREAD, thread) KIND(DEVICE, device) KIND(STREAM, stream) \
@@ -179,7 +192,7 @@ typedef uint32_t tape_ref;
     KIND(RANK, rank) KIND(COMMUNICATOR, communicator) KIND(COLLECTIVE, collective) \
     KIND(STANDING, standing) KIND(SAMPLES, samples) \
     KIND(FRAME, frame) KIND(ALLOCATION, allocation) KIND(HOLDING, holding) \
-    KIND(MEASURE, measure)
+    KIND(MEASURE, measure) KIND(WINDOW, detail_window) KIND(ORDER, order)
 
 // clang-format on
 
@@ -234,6 +247,18 @@ typedef enum {
     TAPE_HOST_TO_HOST,
     TAPE_PEER_TO_PEER,
 } tape_direction;
+typedef enum {
+    TAPE_TRACED,
+    TAPE_MODELLED, /* its length is that of launches like it, fitted to the job's waits */
+    TAPE_SAMPLED,  /* its length was measured by a pair of events, to a few microseconds */
+} tape_timing;
+typedef enum {
+    TAPE_WINDOW_OPENING,   /* every process begins in one */
+    TAPE_WINDOW_SCHEDULED, /* the budget allowed it */
+    TAPE_WINDOW_CHANGE,    /* new kernels appeared, or the estimates no longer fitted */
+    TAPE_WINDOW_ASKED,     /* by a rule or by `gputape capture` */
+} tape_window_reason;
+typedef enum { TAPE_EVENT_RECORD, TAPE_EVENT_WAIT, TAPE_HOST_FUNCTION } tape_order_type;
 typedef enum {
     TAPE_LAUNCH_UNKNOWN,
     TAPE_LAUNCH_UNFINISHED,

@@ -28,9 +28,9 @@ static void add_gpu_events(tape_ref thread, tape_ref stream, tape_ref path, tape
     add(tape_put_kernel(dict,
                         (tape_kernel){thread, stream, path, 1, .name = name, 1, 2, 3, 4, 5, 6, 32}),
         100, 10, SECOND + 90);
-    add(tape_put_copy(dict, (tape_copy){thread, stream, path, 0, TAPE_HOST_TO_DEVICE, 1, 4096}),
+    add(tape_put_copy(dict, (tape_copy){thread, stream, path, 0, TAPE_HOST_TO_DEVICE, 1, 4096, 0}),
         200, 20, 0);
-    add(tape_put_memset(dict, (tape_memset){thread, stream, path, 0, 512}), 300, 30, 0);
+    add(tape_put_memset(dict, (tape_memset){thread, stream, path, 0, 512, 0}), 300, 30, 0);
     add(tape_put_sync(dict, (tape_sync){thread, stream, path, .call = name}), 400, 40, 0);
     add(tape_put_launch(dict, (tape_launch){thread, stream, path, name, 1, .last = 1}), 500, 0, 0);
     add(tape_put_launch(dict,

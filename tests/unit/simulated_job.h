@@ -86,7 +86,7 @@ static inline void copy(simulation *sim, tape_direction direction, host_memory m
                         int64_t bytes, int64_t ns) {
     enqueue(sim,
             tape_put_copy(dict, (tape_copy){sim->in.thread, sim->in.stream, sim->path, 0, direction,
-                                            memory == PAGEABLE, bytes}),
+                                            memory == PAGEABLE, bytes, 0}),
             ns);
     sim->host = memory == PAGEABLE ? sim->gpu : sim->host + US;
 }

@@ -6,7 +6,7 @@
 static tape_ref hang(job in, const char *name, tape_launch_state state) {
     return tape_put_hang(dict,
                          (tape_hang){in.process, in.stream, path(0, "step"), text(name), state,
-                                     in.thread, path(0, "wait"), text("cuCtxSynchronize")});
+                                     in.thread, path(0, "wait"), text("cuCtxSynchronize"), 0});
 }
 
 TEST(healthy_processes_take_a_line_and_give_no_findings) {

@@ -2,7 +2,8 @@
 #include "report_fixture.h"
 
 static tape_ref copy(job in, tape_direction direction, bool pageable, int64_t bytes) {
-    return tape_put_copy(dict, (tape_copy){in.thread, in.stream, 0, 0, direction, pageable, bytes});
+    return tape_put_copy(dict,
+                         (tape_copy){in.thread, in.stream, 0, 0, direction, pageable, bytes, 0});
 }
 
 static tape_ref gap(job in, tape_gap_reason reason) {
@@ -49,7 +50,7 @@ TEST(transfers_are_grouped_by_direction_and_memory) {
     add(copy(in, TAPE_HOST_TO_DEVICE, true, 1000), 0, 1000, 0);
     add(copy(in, TAPE_HOST_TO_DEVICE, true, 3000), 1000, 2000, 0);
     add(copy(in, TAPE_HOST_TO_DEVICE, false, 8), 2000, 2100, 0);
-    add(tape_put_memset(dict, (tape_memset){in.thread, in.stream, 0, 0, 64}), 3000, 3010, 0);
+    add(tape_put_memset(dict, (tape_memset){in.thread, in.stream, 0, 0, 64, 0}), 3000, 3010, 0);
     add(tape_put_sync(dict, (tape_sync){.thread = in.thread, .call = text("cuCtxSynchronize")}), 10,
         3020, 0);
     report();

@@ -85,7 +85,7 @@ static void story(void) {
     add(kernel(forward, "_Z4gemmPf"), 200 * MS, 260 * MS, BOOT + 160 * MS);
     add(kernel(forward, "relu"), 260 * MS, 270 * MS, BOOT + 170 * MS);
     add(kernel(step, "relu"), 320 * MS, 350 * MS, BOOT + 310 * MS);
-    add(tape_put_copy(dict, (tape_copy){thread, stream, 0, 0, TAPE_HOST_TO_DEVICE, 1, 1 << 20}),
+    add(tape_put_copy(dict, (tape_copy){thread, stream, 0, 0, TAPE_HOST_TO_DEVICE, 1, 1 << 20, 0}),
         20 * MS, 70 * MS, BOOT + 10 * MS);
     add(tape_put_sync(dict, (tape_sync){thread, stream, step, text("cuStreamSynchronize"), 0}),
         315 * MS, 351 * MS, 0);
