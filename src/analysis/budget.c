@@ -1,4 +1,4 @@
-/* Budget mode traces in windows. Each process's traced work is scaled up to its whole run. */
+/* Where budget mode left gaps, each process's traced work is scaled up to its whole run. */
 #include "analysis/builder.h"
 
 typedef struct {
@@ -100,7 +100,7 @@ void find_scales(report_builder *builder) {
 }
 
 report_work work_of(const report_builder *builder, row_range group) {
-    report_work work = {0, 0, 0, UNKNOWN, UNKNOWN, UNKNOWN};
+    report_work work = {0, 0, 0, UNKNOWN, UNKNOWN, UNKNOWN, 0, 0};
     double count = 0;
     double total_ns = 0;
     double bytes = 0;
@@ -110,6 +110,8 @@ report_work work_of(const report_builder *builder, row_range group) {
         work.count = capped_sum(work.count, row->spans.count);
         work.total_ns = capped_sum(work.total_ns, row->spans.total);
         work.bytes = capped_sum(work.bytes, row->amount);
+        work.traced_count = capped_sum(work.traced_count, row->spans.count - row->estimated.count);
+        work.traced_ns = capped_sum(work.traced_ns, row->spans.total - row->estimated.total);
         count += scale * (double)row->spans.count;
         total_ns += scale * (double)row->spans.total;
         bytes += scale * (double)row->amount;
@@ -118,6 +120,10 @@ report_work work_of(const report_builder *builder, row_range group) {
         work.estimated_count = capped_round(count);
         work.estimated_total_ns = capped_round(total_ns);
         work.estimated_bytes = capped_round(bytes);
+    } else if (is_partly_estimated(&work)) {
+        work.estimated_count = work.count;
+        work.estimated_total_ns = work.total_ns;
+        work.estimated_bytes = work.bytes;
     }
     return work;
 }

@@ -44,6 +44,7 @@ void find_scales(report_builder *builder);
 report_work work_of(const report_builder *builder, row_range group);
 
 /* One file each. */
+void add_windows(report_builder *builder); /* after find_scales */
 void add_endings(report_builder *builder);
 void add_gpu_work(report_builder *builder);
 void add_pipelines(report_builder *builder); /* before scopes and marks: it takes its rows away */

@@ -24,9 +24,11 @@ static void add_busy_times(report_builder *builder) {
         device->busy_ns = busy_total(busy);
         device->span_ns =
             busy->pieces.count ? pieces[busy->pieces.count - 1].end - pieces[0].start : 0;
-        device->exact = !busy->inexact;
+        device->exact = !busy->inexact && !device->estimated;
         if (builder->report->budget_mode)
             estimate_busy(builder, device);
+        else if (device->estimated)
+            device->estimated_busy_ns = device->busy_ns;
     }
 }
 
@@ -70,10 +72,11 @@ static report_kernel kernel_of(const report_builder *builder, const map *devices
     const tape_report *report = builder->report;
     summary_row merged = merge_rows(timed);
     const tape_kernel *launch = row_usual_launch(&merged);
+    bool traced = merged.spans.count > merged.estimated.count;
     report_kernel kernel = {kernel_names_get(&report->names, tape_get_text(report->dict, name)),
                             work_of(builder, timed),
-                            .min_ns = merged.spans.count ? merged.spans.min : UNKNOWN,
-                            .max_ns = merged.spans.count ? merged.spans.max : UNKNOWN,
+                            .min_ns = traced ? merged.spans.min : UNKNOWN,
+                            .max_ns = traced ? merged.spans.max : UNKNOWN,
                             .in_graph = merged.amount,
                             .has_launch = launch != NULL};
     if (launch)
@@ -91,7 +94,7 @@ static int64_t count_untimed(report_builder *builder, row_range group) {
     EACH_ROW(row, group) {
         const report_process *process = process_of(builder, row->key.process);
         count = capped_sum(count, row->spans.count);
-        if (row->key.variant && process && process->end == TAPE_RUNNING)
+        if (row->key.variant && !row->key.index && process && process->end == TAPE_RUNNING)
             report->untimed_pending = capped_sum(report->untimed_pending, row->spans.count);
     }
     report->untimed = capped_sum(report->untimed, count);
@@ -99,7 +102,8 @@ static int64_t count_untimed(report_builder *builder, row_range group) {
 }
 
 static int by_work(const report_work *one, const report_work *other) {
-    int order = COMPARE(other->estimated_total_ns, one->estimated_total_ns);
+    int order = COMPARE(larger(other->estimated_total_ns, other->total_ns),
+                        larger(one->estimated_total_ns, one->total_ns));
     return order ? order : COMPARE(other->total_ns, one->total_ns);
 }
 

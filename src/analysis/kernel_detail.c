@@ -63,7 +63,7 @@ static void describe(const tape_report *report, const kernel_name *name, detail_
                      size_t most, kernel_detail *detail) {
     detail->untraced =
         (report_kernel){name,
-                        {.total_ns = UNKNOWN, .bytes = UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN},
+                        {.total_ns = UNKNOWN, .bytes = UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN, 0, 0},
                         .min_ns = UNKNOWN,
                         .max_ns = UNKNOWN};
     detail->kernel = traced_kernel(report, name);

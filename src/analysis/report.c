@@ -33,6 +33,7 @@ tape_report *report_build(const report_request *request, failure *why) {
     name_kernels(&builder);
     find_subjects(&builder);
     find_scales(&builder);
+    add_windows(&builder);
     add_endings(&builder);
     add_gpu_work(&builder);
     add_samples(&builder);

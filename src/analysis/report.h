@@ -28,9 +28,10 @@ typedef struct report_process {
     bool died;       /* it ended badly, or vanished in the middle of its work */
     bool unfinished; /* it has open scopes, a waiting thread or launches in flight */
     bool traced_gpu;
-    bool missed_gpu; /* some of its GPU work has no timing, or was not traced */
-    bool needs_host; /* the report has processes of several hosts */
-    double scale;    /* from its traced GPU work to all of it */
+    bool estimated_gpu; /* some of its GPU work has estimated times */
+    bool missed_gpu;    /* some of its GPU work has no timing, or was not traced */
+    bool needs_host;    /* the report has processes of several hosts */
+    double scale;       /* from its traced GPU work to all of it */
 } report_process;
 
 typedef struct report_device {
@@ -38,6 +39,7 @@ typedef struct report_device {
     const char *uuid, *model, *label;
     int64_t busy_ns, span_ns, estimated_busy_ns; /* unknown when it has only metrics */
     bool exact;
+    bool estimated; /* some of its work has estimated times, so it is not exact either */
 } report_device;
 
 /* An event that is shown by itself. Members that its kind lacks are unknown. */
@@ -62,16 +64,23 @@ typedef struct {
     int64_t stream, count;
 } report_omission;
 
-/* Traced figures and, in budget mode, their estimates for the whole run. */
+/* The work that has a time on the tape, be it traced or estimated. The `estimated_` figures are of
+ * the whole run, and unknown unless some of the work is estimated, or was scaled across gaps. */
 typedef struct {
     int64_t count, total_ns, bytes;
     int64_t estimated_count, estimated_total_ns, estimated_bytes;
+    int64_t traced_count, traced_ns;
 } report_work;
+
+static inline bool is_partly_estimated(const report_work *work) {
+    return work->traced_count < work->count;
+}
 
 typedef struct {
     const kernel_name *name;
     report_work work;
-    int64_t min_ns, max_ns, in_graph, untimed;
+    int64_t min_ns, max_ns; /* of the traced launches */
+    int64_t in_graph, untimed;
     bool has_launch;
     tape_kernel launch;  /* the usual one */
     occupancy occupancy; /* of that launch */
@@ -107,8 +116,14 @@ typedef struct {
     bool overlapping;
     int64_t count, unfinished, total_ns, self_ns, min_ns, max_ns, p50_ns, p99_ns;
     int64_t gpu_ns, gpu_self_ns, gpu_count, estimated_gpu_ns;
+    int64_t traced_gpu_ns, traced_gpu_count;
+    bool self_is_estimated; /* gpu_self_ns, in part */
     const report_style *style;
 } report_scope;
+
+static inline bool has_estimated_gpu_time(const report_scope *scope) {
+    return scope->traced_gpu_count < scope->gpu_count;
+}
 
 typedef struct {
     tape_ref path;
@@ -168,6 +183,17 @@ typedef struct {
     double share; /* of the run, in the process where it is largest */
 } report_cost;
 
+enum { WINDOW_REASONS = TAPE_WINDOW_ASKED + 1 };
+
+/* Detail windows, of all processes together. */
+typedef struct {
+    int64_t count, total_ns, overhead_ns;
+    int64_t longest_hold_ns; /* of the job's threads, to open or close one; 0: none */
+    struct {
+        int64_t count, total_ns;
+    } by_reason[WINDOW_REASONS];
+} report_windows;
+
 enum { REPORT_COST_PARTS = TAPE_COST_RECORDER + 1 };
 
 typedef struct {
@@ -211,6 +237,7 @@ typedef struct {
 
     int64_t dropped_events, untimed;
     int64_t untimed_pending; /* of the untimed: in flight in a process that still runs */
+    int64_t untraced;        /* of the untimed: between detail windows, which is no loss */
     LIST(report_loss) losses;
     LIST(report_damage) damage;
     LIST(report_remark) misuse, notes;
@@ -218,7 +245,9 @@ typedef struct {
     int64_t detail_from;
     bool summarized, totals_left_out, measures_merged;
     report_cost cost[REPORT_COST_PARTS];
-    bool budget_mode;
+    bool budget_mode;   /* it has gaps, across which the traced work is scaled */
+    bool has_estimates; /* it has work from between detail windows: estimated, or untraced */
+    report_windows windows;
     double traced_time_share, traced_kernel_share;
 
     /* From report_explain. */

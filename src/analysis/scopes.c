@@ -87,7 +87,10 @@ static void add_gpu_time(tree *self, row_range group) {
     node_at(self, number)->traced_gpu = true;
     scope->gpu_ns = scope->gpu_self_ns = work.total_ns;
     scope->gpu_count = work.count;
-    scope->estimated_gpu_ns = larger(work.estimated_total_ns, 0);
+    scope->estimated_gpu_ns = larger(work.estimated_total_ns, work.total_ns);
+    scope->traced_gpu_ns = work.traced_ns;
+    scope->traced_gpu_count = work.traced_count;
+    scope->self_is_estimated = is_partly_estimated(&work);
 }
 
 static void hand_up(tree *self, uint32_t number) {
@@ -104,6 +107,8 @@ static void hand_up(tree *self, uint32_t number) {
     outer->gpu_ns = capped_sum(outer->gpu_ns, scope->gpu_ns);
     outer->gpu_count = capped_sum(outer->gpu_count, scope->gpu_count);
     outer->estimated_gpu_ns = capped_sum(outer->estimated_gpu_ns, scope->estimated_gpu_ns);
+    outer->traced_gpu_ns = capped_sum(outer->traced_gpu_ns, scope->traced_gpu_ns);
+    outer->traced_gpu_count = capped_sum(outer->traced_gpu_count, scope->traced_gpu_count);
 }
 
 /* Scales GPU time so that all of it weighs as much as the longest scope. Otherwise a long
@@ -130,8 +135,9 @@ static void sum_up(tree *self) {
             hand_up(self, number);
         bool known = here->traced_gpu && (scope->gpu_count || !here->missed_gpu);
         if (!known)
-            scope->gpu_ns = scope->gpu_self_ns = scope->gpu_count = UNKNOWN;
-        if (!known || !self->builder->report->budget_mode)
+            scope->gpu_ns = scope->gpu_self_ns = scope->gpu_count = scope->traced_gpu_ns =
+                scope->traced_gpu_count = UNKNOWN;
+        if (!known || !(self->builder->report->budget_mode || has_estimated_gpu_time(scope)))
             scope->estimated_gpu_ns = UNKNOWN;
     }
 }

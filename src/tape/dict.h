@@ -41,6 +41,20 @@ tape_ref tape_import(tape_dict *dict, const tape_dict *source, int64_t ref);
     }
 TAPE_KINDS(TAPE_KIND_ACCESSORS)
 
+/* The tape_timing of GPU work: not 0 if its times are estimates. Any other kind is TAPE_TRACED. */
+static inline int64_t tape_timing_of(const tape_dict *dict, int64_t site) {
+    switch (tape_kind_of(dict, site)) {
+    case TAPE_KERNEL:
+        return tape_get_kernel(dict, site)->estimated;
+    case TAPE_COPY:
+        return tape_get_copy(dict, site)->estimated;
+    case TAPE_MEMSET:
+        return tape_get_memset(dict, site)->estimated;
+    default:
+        return TAPE_TRACED;
+    }
+}
+
 /* The innermost path that both lie in; 0 if there is none. A parent has a lower ref. */
 static inline tape_ref tape_common_path(const tape_dict *dict, int64_t one, int64_t other) {
     while (one != other) {

@@ -115,9 +115,11 @@ static void add_varied_events(tape_summary *summary, int count, int64_t names) {
         tape_ref thread = tape_put_thread(dict, (tape_thread){process, serial, 0});
         tape_ref stream = tape_put_stream(dict, (tape_stream){process, 0, serial});
         tape_ref sites[] = {
-            tape_put_kernel(dict, (tape_kernel){thread, stream, path, .name = text,
-                                                .grid_x = i % 2 ? serial : -7}),
-            tape_put_copy(dict, (tape_copy){thread, stream, path, .bytes = serial}),
+            tape_put_kernel(dict,
+                            (tape_kernel){thread, stream, path, .name = text,
+                                          .grid_x = i % 2 ? serial : -7, .estimated = i % 5 == 0}),
+            tape_put_copy(
+                dict, (tape_copy){thread, stream, path, .bytes = serial, .estimated = i % 7 == 0}),
             tape_put_scope(dict, (tape_scope){thread, path, .unfinished = i % 4 == 0})};
         *LIST_PUSH(events) = (tape_event){100 * serial, 100 * serial + below(150), 0, sites[i % 3]};
     }
@@ -139,6 +141,7 @@ static void assert_same_totals(summary_content *one, summary_content *other) {
         summary_row rows[] = {table_of(one, table), table_of(other, table)};
         assert_memory_equal(&rows[0].spans, &rows[1].spans, sizeof(tally));
         assert_int_equal(rows[0].amount, rows[1].amount);
+        assert_memory_equal(&rows[0].estimated, &rows[1].estimated, sizeof rows[0].estimated);
         row_clear(&rows[0]);
         row_clear(&rows[1]);
     }
@@ -174,6 +177,7 @@ TEST(threads_streams_and_sizes_leave_nothing_behind) {
     assert_in_range(tape_dict_count(content->dict), 1, 1100); /* for the 512 open scopes */
     summary_row kernels = table_of(content, ROW_KERNEL);
     assert_int_equal(kernels.spans.count, 60000);
+    assert_int_equal(kernels.estimated.count, 12000);
     assert_int_equal(row_usual_launch(&kernels)->grid_x, -7);
     row_clear(&kernels);
     tape_summary_free(summary);

@@ -44,7 +44,9 @@ static void emit_totals(exporter *self, const summary_row *row) {
                         .min = row->spans.min,
                         .max = row->spans.max,
                         .first = row->spans.first,
-                        .last = row->spans.last};
+                        .last = row->spans.last,
+                        .estimated_count = row->estimated.count,
+                        .estimated_total = row->estimated.total};
     emit(self, TAPE_TOTAL, memcpy(&total, &key, sizeof key), row->amount);
     if (!row->extras)
         return;

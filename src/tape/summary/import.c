@@ -50,6 +50,7 @@ static void import_total(tape_summary *summary, summary_row *row, const tape_tot
                    summary_shifted(summary, total->first),
                    summary_shifted(summary, larger(total->first, total->last))};
     tally_merge(&row->spans, &spans);
+    row_add_estimated(row, larger(total->estimated_count, 0), larger(total->estimated_total, 0));
     row->amount = capped_sum(row->amount, larger(amount, 0));
     if (!row->style)
         row->style = import_ref(&summary->input, total->style);

@@ -4,6 +4,8 @@
 #include "tape/operations.h"
 #include "tape/summary/state.h"
 
+enum { MAX_HANG_SUSPECTS = 32 };
+
 /* What goes first when a size cap leaves too little room. */
 typedef enum { WORTH_NOTHING, WORTH_LITTLE, WORTH_SOME, WORTH_MUCH } worth;
 
@@ -25,7 +27,8 @@ bool kept_wants(const tape_dict *dict, tape_ref site) {
     case TAPE_SYNC:
         return tape_get_sync(dict, site)->unfinished;
     case TAPE_LAUNCH:
-        return tape_get_launch(dict, site)->last || tape_get_launch(dict, site)->suspect;
+        return tape_get_launch(dict, site)->last || tape_get_launch(dict, site)->suspect ||
+               tape_get_launch(dict, site)->hang_suspect;
     case TAPE_LIFE:
     case TAPE_CLOCK:
     case TAPE_LABEL:
@@ -46,7 +49,15 @@ static candidate rule(uint64_t identity, uint64_t group, size_t oldest, size_t n
     return (candidate){identity, group, oldest, newest, .worth = value};
 }
 
+/* Those of a stream's latest hang are its newest, and have distinct names. */
+static candidate hang_suspect_rule(const tape_launch *launch) {
+    return rule(HASH_OF(TAPE_HANG, TAPE_LAUNCH, launch->stream, launch->name),
+                HASH_OF(TAPE_HANG, TAPE_LAUNCH, launch->stream), 0, MAX_HANG_SUSPECTS, WORTH_MUCH);
+}
+
 static candidate launch_rule(const tape_launch *launch, int64_t start) {
+    if (launch->hang_suspect)
+        return hang_suspect_rule(launch);
     bool finished = launch->state == TAPE_LAUNCH_FINISHED || launch->state == TAPE_LAUNCH_TIMED;
     uint64_t group =
         HASH_OF(TAPE_LAUNCH, launch->stream, finished ? -1 : launch->state, launch->suspect != 0);
@@ -119,6 +130,7 @@ static void drop(tape_summary *summary, tape_importer *from, tape_event event) {
     tape_kind kind = tape_kind_of(dict, event.site);
     count_event(summary, from, event);
     if (kind == TAPE_CLOCK || kind == TAPE_HOLDING ||
+        (kind == TAPE_LAUNCH && tape_get_launch(dict, event.site)->hang_suspect) ||
         (kind == TAPE_HANG && tape_get_hang(dict, event.site)->state == TAPE_LAUNCH_FINISHED))
         return;
     row_key key = {ROW_OMITTED, .variant = kind};

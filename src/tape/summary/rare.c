@@ -76,6 +76,7 @@ void summary_count(tape_summary *summary, tape_importer *from, summary_site *sit
         count_in(sibling(summary, row->key, row->key.variant, event.value < 0), event, share);
         break;
     case ROW_COST:
+    case ROW_WINDOW:
         count_in(row, event, share);
         break;
     case ROW_MEASURE:

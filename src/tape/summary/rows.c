@@ -55,8 +55,24 @@ row_extras *row_extras_of(summary_row *row) {
     return row->extras;
 }
 
+void row_add_estimated(summary_row *row, int64_t count, int64_t total) {
+    row->estimated.count = smaller(capped_sum(row->estimated.count, count), row->spans.count);
+    row->estimated.total = smaller(capped_sum(row->estimated.total, total), row->spans.total);
+}
+
+void row_add_spans(summary_row *row, tally spans, bool estimated) {
+    if (estimated) {
+        spans.min = INT64_MAX;
+        spans.max = 0;
+    }
+    tally_merge(&row->spans, &spans);
+    if (estimated)
+        row_add_estimated(row, spans.count, spans.total);
+}
+
 void row_merge(summary_row *into, const summary_row *from) {
     tally_merge(&into->spans, &from->spans);
+    row_add_estimated(into, from->estimated.count, from->estimated.total);
     into->amount = capped_sum(into->amount, from->amount);
     histogram_merge(&into->durations, &from->durations);
     if (from->style)
@@ -68,6 +84,16 @@ void row_merge(summary_row *into, const summary_row *from) {
         row_vote(into, &shape->launch, shape->votes);
 }
 
+/* A launch that was not traced may lack all but what the program passed to it. */
+static bool are_alike(const tape_kernel *one, const tape_kernel *other) {
+    if (!one->estimated && !other->estimated)
+        return !memcmp(one, other, sizeof *one);
+    return one->grid_x == other->grid_x && one->grid_y == other->grid_y &&
+           one->grid_z == other->grid_z && one->block_x == other->block_x &&
+           one->block_y == other->block_y && one->block_z == other->block_z &&
+           one->dynamic_shared == other->dynamic_shared;
+}
+
 void row_vote(summary_row *row, const tape_kernel *launch, int64_t votes) {
     shape_votes candidate = {*launch, votes};
     tape_kernel *shape = &candidate.launch;
@@ -76,7 +102,9 @@ void row_vote(summary_row *row, const tape_kernel *launch, int64_t votes) {
     shape_votes *weakest = NULL;
     for (size_t i = 0; i < extras->shapes.count; i++) {
         shape_votes *known = &extras->shapes.items[i];
-        if (!memcmp(&known->launch, shape, sizeof *shape)) {
+        if (are_alike(&known->launch, shape)) {
+            if (!shape->estimated)
+                known->launch = *shape;
             known->votes = capped_sum(known->votes, votes);
             return;
         }

@@ -9,7 +9,7 @@
 /* With what tells its rows apart besides the process. Stored by position: add only at the end. */
 typedef enum {
     ROW_KERNEL,   /* name; the amount ran in graphs */
-    ROW_UNTIMED,  /* name, variant: among the last launches */
+    ROW_UNTIMED,  /* name, variant: among the last launches, index: untraced */
     ROW_WORK,     /* device, path: kernels, copies and memsets once more, by their scope */
     ROW_COPY,     /* variant: direction, index: pageable; the amount is bytes */
     ROW_MEMSET,   /* the amount is bytes */
@@ -29,8 +29,11 @@ typedef enum {
     ROW_SAMPLES,  /* of no process. name, path: region, variant: binary, index: offset, cause */
     ROW_ALLOCATION, /* device, variant: memory, index: state; the amount is bytes */
     ROW_MEASURE,    /* of no process. name, cause: what, variant: binary, index: offset */
+    ROW_WINDOW,     /* variant: reason, index: window_piece; the amount is its overhead in ns */
     ROW_TABLE_COUNT,
 } row_table;
+
+typedef enum { WINDOW_BEGUN, WINDOW_CONTINUED, WINDOW_SWITCHING } window_piece;
 
 /* The one exception: the states of a pipeline have up to this many rows, by thread. */
 enum { ROW_WORKERS = 1024 };
@@ -57,6 +60,9 @@ typedef struct {
 typedef struct {
     row_key key;
     tally spans;
+    struct {
+        int64_t count, total;
+    } estimated; /* the part of `spans` that is estimated GPU work; min and max leave it out */
     int64_t amount;
     histogram durations; /* of finished scopes and of steps */
     row_extras *extras;  /* NULL for most rows */
@@ -77,6 +83,8 @@ void rows_free(summary_rows *rows);
 summary_row row_empty(row_key key);
 row_extras *row_extras_of(summary_row *row);
 void row_merge(summary_row *into, const summary_row *from);
+void row_add_spans(summary_row *row, tally spans, bool estimated);
+void row_add_estimated(summary_row *row, int64_t count, int64_t total); /* of spans it has */
 void row_clear(summary_row *row);
 
 /* Finds the usual launch among any number of shapes, remembering only a few (Misra-Gries). */

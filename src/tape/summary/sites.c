@@ -107,9 +107,17 @@ static void resolve_mark(resolver *self, const tape_mark *mark) {
 }
 
 static void resolve_launch(resolver *self, const tape_launch *launch) {
-    if (launch->is_kernel && launch->state != TAPE_LAUNCH_TIMED)
+    bool is_repeated =
+        launch->state == TAPE_LAUNCH_TIMED || (launch->hang_suspect && !launch->last);
+    if (launch->is_kernel && !is_repeated)
         use_row(self, (row_key){ROW_UNTIMED, .name = own(self, launch->name),
-                                .variant = launch->last != 0});
+                                .variant = launch->last != 0, .index = launch->untraced != 0});
+}
+
+static void resolve_window(resolver *self, const tape_detail_window *window) {
+    window_piece piece = window->continued ? WINDOW_CONTINUED : WINDOW_BEGUN;
+    use_row(self, (row_key){ROW_WINDOW, .variant = window->reason,
+                            .index = window->switching ? WINDOW_SWITCHING : piece});
 }
 
 static void resolve_metric(resolver *self, const tape_metric *metric) {
@@ -163,6 +171,7 @@ static void resolve(resolver *self, const tape_dict *dict, tape_ref ref) {
     case TAPE_SAMPLES: resolve_samples(self, fields); break;
     case TAPE_ALLOCATION: resolve_allocation(self, fields); break;
     case TAPE_MEASURE: resolve_measure(self, fields); break;
+    case TAPE_WINDOW: resolve_window(self, fields); break;
     case TAPE_STEP: use_named_row(self, ROW_STEP, 0, 0); break;
     case TAPE_SYNC: use_named_row(self, ROW_SYNC, tape_get_sync(dict, ref)->call, 0); break;
     case TAPE_MISUSE: use_named_row(self, ROW_MISUSE, tape_get_misuse(dict, ref)->what, 0); break;
@@ -191,6 +200,7 @@ summary_site site_resolve(tape_summary *summary, tape_importer *from, tape_ref r
     resolver self = {summary, from, import_ref(from, summary_process_of(from->source, ref)),
                      .site = {.spans = EMPTY_TALLY, .resolved = true}};
     resolve(&self, from->source, ref);
+    self.site.estimated = tape_timing_of(from->source, ref) != TAPE_TRACED;
     if (self.site.row) {
         row_table table = self.site.row->key.table;
         self.site.plain = table < ROW_THROTTLE && table != ROW_STEP;
@@ -202,10 +212,10 @@ void site_settle(tape_summary *summary, summary_site *site) {
     if (!site->spans.count)
         return;
     summary_row *row = site->row;
-    tally_merge(&row->spans, &site->spans);
+    row_add_spans(row, site->spans, site->estimated);
     row->amount = capped_sum(row->amount, capped_product(site->spans.count, site->amount_each));
     if (site->work_row)
-        tally_merge(&site->work_row->spans, &site->spans);
+        row_add_spans(site->work_row, site->spans, site->estimated);
     if (site->shape)
         row_vote(row, &summary->shapes.items[site->shape - 1], site->spans.count);
     site->spans = EMPTY_TALLY;

@@ -14,6 +14,7 @@ typedef struct {
     uint8_t payload; /* tape_payload: how to read the value as a number */
     bool resolved;
     bool plain;     /* the members above are all that its events need */
+    bool estimated; /* GPU work that was not traced */
     uint32_t shape; /* its number among the shapes, from 1 */
     summary_row *work_row;
     int64_t amount_each;
