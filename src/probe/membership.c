@@ -40,7 +40,7 @@ void probe_leave(job_context entered) {
 
 void probe_count(tally_id tally, int64_t amount) {
     channel *shared = atomic_load(&probe.shared);
-    atomic_fetch_add_explicit(shared ? channel_tally(shared, tally) : &early_tallies[tally], amount,
+    atomic_fetch_add_explicit(shared ? &shared->tallies[tally] : &early_tallies[tally], amount,
                               memory_order_relaxed);
 }
 
@@ -90,7 +90,7 @@ static bool join(const char *tape, const char *options, failure *why) {
     if (!shared)
         return false;
     for (int tally = 0; tally < TALLY_COUNT; tally++)
-        atomic_store(channel_tally(shared, tally), atomic_exchange(&early_tallies[tally], 0));
+        atomic_store(&shared->tallies[tally], atomic_exchange(&early_tallies[tally], 0));
     names_share();
     atomic_store(&probe.use_tsc, joined.shared->use_tsc);
     atomic_store(&probe.session, joined.shared);

@@ -66,7 +66,7 @@ void account_for_process(recorder *rec, process_state *job, bool with_costs) {
     for (int i = 0; i < TALLY_COUNT; i++) {
         if (!tallies[i].what && !with_costs)
             continue;
-        int64_t total = atomic_load(channel_tally(job->view.shared, i));
+        int64_t total = atomic_load(&job->view.shared->tallies[i]);
         write_tally(rec, job, &tallies[i], (int64_t)((uint64_t)total - job->tallies_seen[i]));
         job->tallies_seen[i] = total;
     }

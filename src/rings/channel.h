@@ -52,6 +52,8 @@ typedef struct {
     DROP(ALLOCATIONS, "allocations and frees", RINGS_FULL) \
     DROP(STACKS, "host stacks", "the process had over 32,768 distinct stacks and frames") \
     DROP(MEASURES, "exact measures", "the rings were full, or CUPTI dropped them") \
+    DROP(SAMPLED_LAUNCHES, "launches' PC samples", "the GPU or a thread stayed busy") \
+    DROP(NODES, "scopes of graph nodes", RINGS_FULL) \
     MISUSE(NULL_NAME, "a null name") \
     MISUSE(LONG_NAME, "a name over 16,000 bytes, which was cut") \
     MISUSE(INIT_TWICE, "gputape_init while recording") \
@@ -60,9 +62,7 @@ typedef struct {
     MISUSE(STOP_WITHOUT_START, "a stop with no start") \
     MISUSE(SLOW_PLUGIN, "a plug-in monitor that blocked") \
     COST(JOB) \
-    COST(PROBE) \
-    DROP(SAMPLED_LAUNCHES, "launches' PC samples", "the GPU or a thread stayed busy") \
-    DROP(NODES, "scopes of graph nodes", RINGS_FULL)
+    COST(PROBE)
 // clang-format on
 
 #define DROP_CONSTANT(ID, what, cause) DROPPED_##ID,
@@ -71,9 +71,6 @@ typedef struct {
 typedef enum {
     CHANNEL_TALLIES(DROP_CONSTANT, MISUSE_CONSTANT, COST_CONSTANT) TALLY_COUNT
 } tally_id;
-
-/* Rings outlive an upgrade, so a channel's fields stay where they are: later tallies lie last. */
-enum { FIRST_TALLIES = COST_OF_PROBE + 1 };
 
 typedef enum { CHANNEL_OPEN, CHANNEL_EXITING, CHANNEL_SHUT_DOWN } channel_state;
 
@@ -105,7 +102,7 @@ typedef struct {
     _Atomic uint64_t claims;
     _Atomic uint64_t free_chunks[MAX_CHUNKS / 64]; /* the recorder sets bits, the probe clears */
 
-    _Atomic int64_t tallies[FIRST_TALLIES];
+    _Atomic int64_t tallies[TALLY_COUNT];
     _Atomic int32_t sampling_holds;
     _Atomic uint32_t has_autograd_thread;
     _Atomic uint32_t misses_returns; /* no call that is open will get its RECORD_RETURN */
@@ -119,13 +116,8 @@ typedef struct {
     _Atomic uint32_t needs_window;  /* its estimates have a poor basis; the probe clears this */
 
     device_identity devices[MAX_DEVICES];
-    _Atomic int64_t later_tallies[TALLY_COUNT - FIRST_TALLIES];
     _Alignas(4096) chunk chunks[];
 } channel;
-
-static inline _Atomic int64_t *channel_tally(channel *shared, int id) {
-    return id < FIRST_TALLIES ? &shared->tallies[id] : &shared->later_tallies[id - FIRST_TALLIES];
-}
 
 static inline size_t channel_bytes(size_t chunks) {
     return sizeof(channel) + chunks * sizeof(chunk);

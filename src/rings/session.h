@@ -14,7 +14,7 @@
 
 /* Changes with the layout of anything in this folder. */
 #define SESSION_LAYOUT \
-    (UINT64_C(0x6774617065000003) + (sizeof(control) << 8) + (sizeof(channel) << 24))
+    (UINT64_C(0x6774617065000004) + (sizeof(control) << 8) + (sizeof(channel) << 24))
 
 typedef struct {
     uint64_t layout;
