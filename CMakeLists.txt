@@ -6,7 +6,10 @@ if(NOT CMAKE_BUILD_TYPE)
 endif()
 option(GPUTAPE_TESTS "Build the tests" OFF)
 option(GPUTAPE_BENCH "Build the benchmarks" OFF)
-option(GPUTAPE_PYTHON_MODULE "Build the Python package" ${GPUTAPE_TESTS})
+# Not an option(): a default in the cache would stay off when the tests are turned on later.
+if(NOT DEFINED GPUTAPE_PYTHON_MODULE)
+  set(GPUTAPE_PYTHON_MODULE ${GPUTAPE_TESTS})
+endif()
 option(GPUTAPE_WERROR "Treat compiler warnings as errors" OFF)
 set(GPUTAPE_SANITIZE "" CACHE STRING "Value for -fsanitize=, such as address,undefined")
 

@@ -11,6 +11,24 @@ from support import has_gpu
 # crashes if that thread is alive at the exit.
 os.environ.setdefault("ASAN_OPTIONS", "intercept_tls_get_addr=0")
 
+TIMED_MODULES = {
+    "test_backend_kills",
+    "test_backend_windows",
+    "test_bench",
+    "test_counters",
+    "test_demo",
+    "test_findings",
+    "test_monitor",
+    "test_pipelines",
+    "test_report_of_jobs",
+    "test_windows",
+}
+
+
+def pytest_itemcollected(item):
+    if item.path.stem in TIMED_MODULES or item.get_closest_marker("gpu"):
+        item.add_marker("alone")
+
 
 def pytest_runtest_setup(item):
     if item.get_closest_marker("gpu") and not has_gpu():
