@@ -47,7 +47,7 @@ def test_a_disk_that_fills_up(tmp_path):
     recorded = json.loads(done.stdout)
     assert "No space left" in causes(recorded)
     check_all_is_kept_or_counted(recorded)
-    assert not sessions_of(tape)
+    assert ends(recorded) == [("exit", 3)] and not sessions_of(tape)
 
 
 @pytest.mark.parametrize("size", ["4k", "1m", "4200k"])

@@ -50,9 +50,9 @@ static void write_tally(recorder *rec, const process_state *job, const tally_mea
         return;
     tape_ref what = tape_put_text(dict, meaning->what), cause = tape_put_text(dict, meaning->cause);
     if (cause)
-        tape_writer_add_loss(
-            rec->writer, (tape_event){job->tallied_at, job->seen, amount,
-                                      tape_put_loss(dict, (tape_loss){job->process, what, cause})});
+        tape_writer_add(rec->writer,
+                        (tape_event){job->tallied_at, job->seen, amount,
+                                     tape_put_loss(dict, (tape_loss){job->process, what, cause})});
     else if (what)
         emit(rec, tape_put_misuse(dict, (tape_misuse){job->process, what}), job->seen, job->seen,
              amount);

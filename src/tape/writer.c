@@ -7,11 +7,12 @@
 #include "tape/track/store.h"
 #include "tape/track/totaller.h"
 #include "tape/track/totals_file.h"
+#include "tape/track/vital.h"
 #include <errno.h>
 #include <sys/param.h>
 
 enum { LARGEST_SEGMENT = 4 << 20, LARGEST_SUMMARY = 4 << 20, SMALL_FILES = 4096 };
-enum { HEADROOM_AN_ENTRY = 128 };
+enum { HEADROOM_AN_ENTRY = 128, LARGEST_LIVE_RESERVE = 256 << 10 };
 
 /* How the cap is shared. While a summary or a live state is replaced, there are two of it. */
 typedef struct {
@@ -28,6 +29,7 @@ struct tape_writer {
     track_totaller totaller;
     size_t uncommitted;
     head_loss refused;
+    vital_events vital;
 };
 
 static size_limits share_cap(int64_t max_bytes) {
@@ -41,6 +43,19 @@ static size_limits share_cap(int64_t max_bytes) {
 
 static void restart_packer(tape_writer *writer) {
     packer_restart(writer->packer, writer->store.head.last_segment + 1);
+}
+
+/* Each commit tries again to store them for good. They are not counted anew. */
+static void retry_vital(tape_writer *writer) {
+    LIST_EACH(event, writer->vital.events)
+        packer_add(writer->packer, event, 1);
+}
+
+static void inherit_vital(tape_writer *writer) {
+    tape_batch inherited = writer->live.inherited_vital;
+    vital_take(&writer->vital, inherited.events, inherited.count);
+    writer->vital.carried = writer->vital.events.count;
+    retry_vital(writer);
 }
 
 tape_writer *tape_writer_open(const char *tape, const char *track, int64_t max_bytes,
@@ -60,8 +75,12 @@ tape_writer *tape_writer_open(const char *tape, const char *track, int64_t max_b
     writer->dict = tape_dict_new();
     writer->packer = packer_new(writer->dict, writer->limits.segment);
     restart_packer(writer);
-    if (live_open(&writer->live, &store.track, &writer->store.head, writer->dict))
+    writer->vital.dict = writer->dict;
+    if (live_open(&writer->live, &store.track, &writer->store.head, writer->dict,
+                  MIN(writer->limits.total / 32, LARGEST_LIVE_RESERVE))) {
+        inherit_vital(writer);
         return writer;
+    }
     fail(why, "cannot write to %s: %s", tape, strerror(errno));
     tape_writer_close(writer);
     return NULL;
@@ -90,6 +109,7 @@ void tape_writer_close(tape_writer *writer) {
     live_close(&writer->live, &writer->store.head);
     store_close(&writer->store);
     packer_free(writer->packer);
+    vital_free(&writer->vital);
     tape_dict_free(writer->dict);
     free(writer);
 }
@@ -108,8 +128,11 @@ tape_live_state tape_writer_inherited(const tape_writer *writer) {
 
 void tape_writer_add_all(tape_writer *writer, const tape_event *events, size_t count) {
     writer->uncommitted += count;
-    for (size_t i = 0;
-         i < count && (i += packer_add(writer->packer, events + i, count - i)) < count; i++) {
+    for (size_t i = 0; i < count; i++) {
+        size_t taken = packer_add(writer->packer, events + i, count - i);
+        vital_take(&writer->vital, events + i, taken);
+        if ((i += taken) == count)
+            return;
         int64_t time = MAX(events[i].start, 0);
         loss_add(&writer->refused, (head_loss){1, time, time});
     }
@@ -117,11 +140,6 @@ void tape_writer_add_all(tape_writer *writer, const tape_event *events, size_t c
 
 void tape_writer_add(tape_writer *writer, tape_event event) {
     tape_writer_add_all(writer, &event, 1);
-}
-
-void tape_writer_add_loss(tape_writer *writer, tape_event loss) {
-    tape_writer_add(writer, loss);
-    writer->uncommitted += MAX(1, MIN(loss.value, INT64_C(1) << 40)) - 1;
 }
 
 size_t tape_writer_uncommitted(const tape_writer *writer) {
@@ -182,11 +200,22 @@ static bool make_room(tape_writer *writer, const piece_list *pieces, track_head 
 
 static bool commit_events(tape_writer *writer, const piece_list *pieces, tape_live_state state) {
     track_head next;
-    if (!live_pack(&writer->live, state, writer->limits.live) || !make_room(writer, pieces, &next))
+    if (!live_pack(&writer->live, state, (tape_batch){0}, writer->limits.live) ||
+        !make_room(writer, pieces, &next))
         return false;
     loss_add(&next.refused, writer->refused);
     return store_append(&writer->store, pieces, &next) && live_write(&writer->live, &next) &&
            store_commit(&writer->store, pieces, next);
+}
+
+/* The state leaves them at least half of the room. A bookmark that takes most of it will shrink as
+ * processes end, and they can wait for that. */
+static int64_t room_for_vital(tape_writer *writer, tape_live_state state) {
+    int64_t spare = live_spare_bytes(&writer->live, &writer->store.head);
+    int64_t room = spare - (int64_t)state.bookmark_size;
+    int64_t for_state =
+        live_bytes_for(&writer->live, (tape_batch){writer->dict, state.events, state.count});
+    return MAX(room - MIN(for_state, room / 2), spare / 4);
 }
 
 /* Needs no new room on the disk. The bookmark moves on, so that nothing lost comes again. */
@@ -194,13 +223,18 @@ static void commit_loss(tape_writer *writer, tape_live_state state, int error) {
     track_store *store = &writer->store;
     store_roll_back(store);
     tape_extent extent = packer_extent(writer->packer);
-    int64_t count = (int64_t)writer->uncommitted - writer->refused.count;
+    vital_events *vital = &writer->vital;
+    int64_t fresh = (int64_t)(vital->events.count - vital->carried);
+    int64_t count = (int64_t)writer->uncommitted - writer->refused.count - fresh +
+                    vital_carry(vital, &writer->live, room_for_vital(writer, state));
     loss_add(&store->head.unwritten, (head_loss){count, extent.first, extent.last});
     loss_add(&store->head.refused, writer->refused);
     store->head.write_error = error;
     track_head next = store->head;
-    if (live_pack(&writer->live, state, live_spare_bytes(&writer->live, &next)))
-        live_write(&writer->live, &next);
+    if (!live_pack(&writer->live, state, vital_batch(vital),
+                   live_spare_bytes(&writer->live, &next)) ||
+        !live_write(&writer->live, &next))
+        next.live_left_out += fresh;
     store_commit(store, NULL, next);
 }
 
@@ -216,8 +250,11 @@ bool tape_writer_commit(tape_writer *writer, tape_live_state state, failure *why
         packer_forget(writer->packer);
     else
         restart_packer(writer);
-    if (committed)
+    if (committed) {
+        writer->vital.events.count = writer->vital.carried = 0;
         start_early_fold(writer);
+    }
+    retry_vital(writer);
     if (committed && writer->limits.totals)
         totaller_follow(&writer->totaller, &writer->store.track, head);
     live_drop_inherited(&writer->live);

@@ -34,11 +34,10 @@ tape_live_state tape_writer_inherited(const tape_writer *writer);
 /* Events come in any order. Nothing reaches the disk before the commit. */
 void tape_writer_add(tape_writer *writer, tape_event event);
 void tape_writer_add_all(tape_writer *writer, const tape_event *events, size_t count);
-/* For a LOSS event: should the commit fail, what it stands for is still counted. */
-void tape_writer_add_loss(tape_writer *writer, tape_event loss);
 size_t tape_writer_uncommitted(const tape_writer *writer);
 
 /* On failure (a full disk) the events are dropped, and the writer itself counts them in a LOSS
- * event that readers get even if the disk stays full. Later commits try again. A caller that is
- * to survive a limit on file size ignores SIGXFSZ. */
+ * event that readers get even if the disk stays full. They also still get the endings, faults,
+ * hangs, losses and notes. Later commits try again. A caller that is to survive a limit on file
+ * size ignores SIGXFSZ. */
 bool tape_writer_commit(tape_writer *writer, tape_live_state state, failure *why);

@@ -233,6 +233,100 @@ TEST(a_full_disk_loses_counted_events_and_the_bookmark_moves_on) {
     tape_writer_close(writer);
 }
 
+static void add_ending(tape_writer *writer, int64_t pid, tape_end how, int64_t code) {
+    tape_dict *dict = tape_writer_dict(writer);
+    uint64_t seed = (uint64_t)pid;
+    tape_ref process =
+        tape_put_process(dict, (tape_process){.pid = pid, .started = (int64_t)next_random(&seed)});
+    tape_ref life = tape_put_life(dict, (tape_life){process, how, .code = code});
+    tape_writer_add(writer, (tape_event){pid, 2 * pid, .site = life});
+}
+
+static void add_loss(tape_writer *writer, int64_t count) {
+    tape_dict *dict = tape_writer_dict(writer);
+    tape_ref site = tape_put_loss(dict, (tape_loss){.what = tape_put_text(dict, "scopes")});
+    tape_writer_add(writer, (tape_event){1, 2, count, site});
+}
+
+typedef struct {
+    int64_t exits, aborts, faults, hangs, lost_scopes, lost_events;
+} vital_counts;
+
+static void count_vital(const tape_dict *dict, const event_list *events, vital_counts *counts) {
+    LIST_EACH(event, *events) {
+        tape_kind kind = tape_kind_of(dict, event->site);
+        counts->faults += kind == TAPE_FAULT;
+        counts->hangs += kind == TAPE_HANG;
+        if (kind == TAPE_LIFE) {
+            counts->exits += tape_get_life(dict, event->site)->end == TAPE_EXITED;
+            counts->aborts += tape_get_life(dict, event->site)->code == SIGABRT;
+        } else if (kind == TAPE_LOSS) {
+            const char *what = tape_get_text(dict, tape_get_loss(dict, event->site)->what);
+            *(strcmp(what, "scopes") ? &counts->lost_events : &counts->lost_scopes) += event->value;
+        }
+    }
+}
+
+static vital_counts vital_in_tape(void) {
+    vital_counts counts = {0};
+    tape_content content = read_tape(tape);
+    assert_string_equal(content.damage, "");
+    count_vital(content.dict, &content.segments, &counts);
+    count_vital(content.dict, &content.live, &counts);
+    content_free(&content);
+    return counts;
+}
+
+TEST(endings_faults_hangs_and_losses_outlast_a_full_disk_exactly_once) {
+    tape_writer *writer = open_writer(0);
+    disk_full = true;
+    for (int64_t round = 1; round <= 12; round++) {
+        tape_dict *dict = tape_writer_dict(writer);
+        tape_ref process = tape_put_process(dict, (tape_process){.pid = round});
+        tape_ref thread = tape_put_thread(dict, (tape_thread){.process = process});
+        tape_writer_add(writer,
+                        (tape_event){.site = tape_put_hang(dict, (tape_hang){.process = process})});
+        tape_writer_add(writer,
+                        (tape_event){.site = tape_put_fault(dict, (tape_fault){.thread = thread})});
+        add_ending(writer, round, TAPE_SIGNALLED, SIGABRT);
+        add_loss(writer, 1000);
+        add_scopes(writer, 100 * round, 100);
+        disk_full = round <= 10;
+        assert_int_equal(commit_up_to(writer, round, round % 4 ? 2 : 0), !disk_full);
+        if (round % 3 == 1) {
+            tape_writer_close(writer);
+            writer = open_writer(0);
+            assert_int_equal(bookmark_of(writer), round);
+            assert_int_equal(tape_writer_inherited(writer).bookmark_size, sizeof round);
+            assert_int_equal(tape_writer_inherited(writer).count, round % 4 ? 2 : 0);
+        }
+        vital_counts found = vital_in_tape();
+        vital_counts wanted = {0, round, round, round, 1000 * round, 100 * smaller(round, 10)};
+        assert_memory_equal(&found, &wanted, sizeof found);
+    }
+    tape_writer_close(writer);
+}
+
+TEST(of_too_many_endings_on_a_full_disk_the_bad_ones_stay_and_the_rest_are_counted) {
+    tape_writer *writer = open_writer(TAPE_MIN_CAP);
+    disk_full = true;
+    for (int64_t pid = 1; pid <= 20000; pid++) {
+        bool bad = pid % 200 == 1;
+        add_ending(writer, pid, bad ? TAPE_SIGNALLED : TAPE_EXITED, bad ? SIGABRT : 0);
+        if (pid % 5000 == 0) {
+            add_loss(writer, 7);
+            assert_false(commit_up_to(writer, pid, 1));
+        }
+    }
+    disk_full = false;
+    tape_writer_close(writer);
+    vital_counts found = vital_in_tape();
+    assert_int_equal(found.aborts, 100);
+    assert_int_equal(found.lost_scopes, 28);
+    assert_true(found.exits > 500 && found.lost_events > 0);
+    assert_int_equal(found.exits + found.lost_events, 19900);
+}
+
 TEST(a_limit_on_file_size_tears_a_block_but_not_the_tape) {
     struct rlimit usual;
     getrlimit(RLIMIT_FSIZE, &usual);
@@ -261,6 +355,8 @@ int main(void) {
         TAPE_TEST(the_cap_holds_after_every_write_and_keeps_the_newest),
         TAPE_TEST(a_live_state_too_large_for_the_cap_keeps_both_ends_and_counts_the_rest),
         TAPE_TEST(a_full_disk_loses_counted_events_and_the_bookmark_moves_on),
+        TAPE_TEST(endings_faults_hangs_and_losses_outlast_a_full_disk_exactly_once),
+        TAPE_TEST(of_too_many_endings_on_a_full_disk_the_bad_ones_stay_and_the_rest_are_counted),
         TAPE_TEST(a_limit_on_file_size_tears_a_block_but_not_the_tape),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

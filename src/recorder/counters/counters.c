@@ -131,8 +131,8 @@ static void write_samples(recorder *rec, counted_gpu *gpu, const counters_messag
         return;
     tape_loss loss = {.what = tape_put_text(dict, "samples of hardware counters")};
     loss.cause = tape_put_text(dict, "the GPU dropped them: raise --counters-period");
-    tape_writer_add_loss(rec->writer, (tape_event){message->lost_from, message->lost_to,
-                                                   message->lost, tape_put_loss(dict, loss)});
+    tape_writer_add(rec->writer, (tape_event){message->lost_from, message->lost_to, message->lost,
+                                              tape_put_loss(dict, loss)});
 }
 
 static void try_later(recorder *rec, counted_gpu *gpu, const char *cause) {

@@ -2,6 +2,7 @@
 #pragma once
 #include "tape/importer.h"
 #include "tape/summary.h"
+#include "tape/summary/worth.h"
 
 /* Where the events of one site go. They are tallied here, and reach the rows only when the
  * dictionary changes, so that an event touches little memory. */
@@ -43,7 +44,7 @@ struct tape_summary {
     /* Kept events have their own dictionary, which is rebuilt so that dropped ones leave nothing.
      */
     tape_dict *kept_dict;
-    LIST(tape_event) kept;
+    tape_event_list kept;
     size_t kept_after_pruning;
 
     last_step last_steps[256];
@@ -84,7 +85,6 @@ void summary_count(tape_summary *summary, tape_importer *from, summary_site *sit
                    tape_event event);
 
 /* kept.c */
-bool kept_wants(const tape_dict *dict, tape_ref site);
 void kept_add(tape_summary *summary, const tape_dict *dict, tape_event event);
 void kept_prune(tape_summary *summary, size_t max_events);
 void kept_finish(tape_summary *summary);

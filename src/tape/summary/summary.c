@@ -110,7 +110,7 @@ static void add_unusual(tape_summary *summary, tape_event event) {
     if (!site->resolved) {
         if (summary_import(summary, event))
             return;
-        if (kept_wants(summary->input.source, event.site)) {
+        if (is_kept_whole(summary->input.source, event.site)) {
             kept_add(summary, summary->input.source, event);
             return;
         }

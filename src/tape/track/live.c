@@ -5,9 +5,37 @@
 #include "tape/importer.h"
 #include <errno.h>
 #include <fcntl.h>
+#include <sys/param.h>
+#include <sys/statvfs.h>
 #include <unistd.h>
 
-enum { RESERVED_BYTES = 32 << 10 };
+enum { LEAST_RESERVE = 32 << 10, SHARES_OF_FREE_ROOM = 16 };
+
+/* It ends the bookmark of a live file whose first events are vital ones, and no part of the state.
+ */
+typedef struct {
+    uint64_t count;
+    char magic[8];
+} vital_trailer;
+
+static vital_trailer trailer_for(size_t count) {
+    return (vital_trailer){count, "GTAPVIT"};
+}
+
+static void split_off_vital(live_store *live, const tape_dict *dict) {
+    tape_live_state *state = &live->inherited;
+    vital_trailer found;
+    if (state->bookmark_size < sizeof found)
+        return;
+    size_t own_size = state->bookmark_size - sizeof found;
+    memcpy(&found, live->inherited_bytes.items + own_size, sizeof found);
+    if (memcmp(found.magic, trailer_for(0).magic, sizeof found.magic) != 0)
+        return;
+    size_t count = MIN(found.count, state->count);
+    live->inherited_vital = (tape_batch){dict, state->events, count};
+    *state = (tape_live_state){count ? state->events + count : state->events, state->count - count,
+                               own_size ? state->bookmark : NULL, own_size};
+}
 
 static bool inherit_events(live_store *live, const uint8_t *bytes, size_t size, tape_dict *dict) {
     tape_unpacker *unpacker = unpacker_new();
@@ -35,19 +63,36 @@ static bool inherit(live_store *live, const track_id *track, const track_head *h
         inherit_events(live, bytes->items + bookmark_size, bytes->count - bookmark_size, dict);
     live->inherited = (tape_live_state){live->inherited_events.items, live->inherited_events.count,
                                         bookmark_size ? bytes->items : NULL, bookmark_size};
+    split_off_vital(live, dict);
     return whole;
 }
 
-bool live_open(live_store *live, const track_id *track, track_head *head, tape_dict *dict) {
-    *live = (live_store){.files = {-1, -1}, .packer = packer_new(dict, SEGMENT_MAX_BYTES / 2)};
+/* The job may need the room of a small disk. If that is full already, what the file has must do. */
+static void set_aside(live_store *live, int64_t number, int64_t content_size) {
+    if (live->sizes[number] >= content_size + live->reserve / 2)
+        return;
+    struct statvfs disk;
+    int64_t wanted = live->reserve;
+    if (fstatvfs(live->files[number], &disk) == 0)
+        wanted =
+            (int64_t)MIN((uint64_t)wanted,
+                         MAX(disk.f_bavail / SHARES_OF_FREE_ROOM * disk.f_frsize, LEAST_RESERVE));
+    while (posix_fallocate(live->files[number], 0, content_size + wanted) && wanted > LEAST_RESERVE)
+        wanted /= 2;
+    live->sizes[number] = file_size(live->files[number]);
+}
+
+bool live_open(live_store *live, const track_id *track, track_head *head, tape_dict *dict,
+               int64_t reserve) {
+    *live = (live_store){
+        .files = {-1, -1}, .reserve = reserve, .packer = packer_new(dict, SEGMENT_MAX_BYTES / 2)};
     head->past_damage |= !inherit(live, track, head, dict);
     for (int i = 0; i < 2; i++) {
         live->files[i] = track_open(track, FILE_LIVE, i, O_RDWR | O_CREAT);
         if (live->files[i] < 0)
             return false;
-        /* If the disk is full already, the room that the file has must do. */
-        (void)posix_fallocate(live->files[i], 0, RESERVED_BYTES);
         live->sizes[i] = file_size(live->files[i]);
+        set_aside(live, i, 0);
     }
     return true;
 }
@@ -61,6 +106,7 @@ void live_drop_inherited(live_store *live) {
     LIST_FREE(live->inherited_bytes);
     LIST_FREE(live->inherited_events);
     live->inherited = (tape_live_state){0};
+    live->inherited_vital = (tape_batch){0};
 }
 
 void live_close(live_store *live, const track_head *head) {
@@ -80,13 +126,24 @@ static void pack_run(live_store *live, const tape_event *events, size_t count) {
     extent_add(&live->extent, packer_extent(live->packer));
 }
 
-bool live_pack(live_store *live, tape_live_state state, int64_t max_bytes) {
+int64_t live_bytes_for(live_store *live, tape_batch events) {
+    live->packed.count = 0;
+    packer_pack_all(live->packer, events.events, events.count, &live->packed);
+    return (int64_t)(live->packed.count + sizeof(vital_trailer));
+}
+
+bool live_pack(live_store *live, tape_live_state state, tape_batch vital, int64_t max_bytes) {
+    vital_trailer trailer = trailer_for(vital.count);
     for (size_t kept = state.count;; kept /= 2) {
         live->packed.count = 0;
         live->extent = (tape_extent){0};
-        live->left_out = state.count;
-        live->bookmark_size = state.bookmark_size;
+        live->left_out = state.count + vital.count;
         bytes_append(&live->packed, state.bookmark, state.bookmark_size);
+        if (vital.count)
+            bytes_append(&live->packed, &trailer, sizeof trailer);
+        live->bookmark_size = live->packed.count;
+        if (vital.count)
+            pack_run(live, vital.events, vital.count);
         size_t newest = kept < state.count ? kept / 2 : 0;
         if (kept)
             pack_run(live, state.events, kept - newest);
@@ -106,7 +163,8 @@ int64_t live_spare_bytes(const live_store *live, const track_head *head) {
 }
 
 int64_t live_bytes_after_write(const live_store *live, const track_head *head) {
-    int64_t spare = live_spare_bytes(live, head), needed = (int64_t)live->packed.count;
+    int64_t spare = live_spare_bytes(live, head),
+            needed = (int64_t)live->packed.count + live->reserve;
     return live->sizes[head->live_number] + (spare > needed ? spare : needed);
 }
 
@@ -117,7 +175,8 @@ bool live_write(live_store *live, track_head *head) {
         live->sizes[number] = written ? size : file_size(live->files[number]);
     if (!written)
         return false;
-    shrink(live, number, 2 * size > RESERVED_BYTES ? 2 * size : RESERVED_BYTES);
+    shrink(live, number, 2 * size + live->reserve);
+    set_aside(live, number, size);
     head->live_number = number;
     head->live_size = size;
     head->bookmark_size = (int64_t)live->bookmark_size;

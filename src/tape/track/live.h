@@ -8,6 +8,7 @@
 typedef struct {
     int files[2];
     int64_t sizes[2];
+    int64_t reserve; /* the room that each is to have beyond its content */
     tape_packer *packer;
 
     /* What live_pack made. */
@@ -18,15 +19,19 @@ typedef struct {
     byte_list inherited_bytes;
     LIST(tape_event) inherited_events;
     tape_live_state inherited;
+    tape_batch inherited_vital; /* the last writer could commit them only to the live file */
 } live_store;
 
 /* Also reads the inherited state into `dict`; if that is damaged, it says so in the head. */
-bool live_open(live_store *live, const track_id *track, track_head *head, tape_dict *dict);
+bool live_open(live_store *live, const track_id *track, track_head *head, tape_dict *dict,
+               int64_t reserve);
 void live_close(live_store *live, const track_head *head);
 void live_drop_inherited(live_store *live);
 
-/* Leaves out events from the middle to fit `max_bytes`. False if the bookmark alone is larger. */
-bool live_pack(live_store *live, tape_live_state state, int64_t max_bytes);
+/* Leaves out events from the middle of the state to fit `max_bytes`. False if the bookmark and the
+ * vital events alone are larger. */
+bool live_pack(live_store *live, tape_live_state state, tape_batch vital, int64_t max_bytes);
+int64_t live_bytes_for(live_store *live, tape_batch events); /* forgets what was packed */
 
 /* The size of the file that is written next, and of both once the packed state is in it. */
 int64_t live_spare_bytes(const live_store *live, const track_head *head);
