@@ -32,7 +32,7 @@ class Running(subprocess.Popen):
 
     def __init__(self, command, **options):
         pipes = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.PIPE)
-        super().__init__(command, text=True, start_new_session=True, **pipes | options)
+        super().__init__(command, text=True, **pipes | {"start_new_session": True} | options)
 
     def paused(self):
         """Waits for the job's next pause, and returns its pid."""

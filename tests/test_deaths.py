@@ -29,9 +29,9 @@ from support import gputape, record, report, wait_until
 
 WORK = "push outer scopes step 5000 push last"
 DEATHS = [
-    ("die 9", 137, ("signal", 9)),
-    ("die 11", 139, ("signal", 11)),
-    ("die 6", 134, ("signal", 6)),
+    ("die 9", -9, ("signal", 9)),
+    ("die 11", -11, ("signal", 11)),
+    ("die 6", -6, ("signal", 6)),
     ("_exit 5", 5, ("exit", 5)),
 ]
 

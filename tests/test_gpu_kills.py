@@ -75,4 +75,4 @@ def test_a_killed_job_keeps_its_launches(tape, tmp_path, seed):
     if killed == "job":
         end = by("pid", result["processes"])[progress[PID]]["end"]
         assert (end["kind"], end["code"]) == ("signal", signal.SIGKILL)
-        assert launcher.returncode == 128 + signal.SIGKILL
+        assert launcher.returncode == -signal.SIGKILL

@@ -97,7 +97,7 @@ def test_sampling_outlives_an_overflow(tape):
 def test_a_stuck_kernel_is_sampled_while_it_hangs(tape):
     options = (ON, "--hang-timeout=2s", "--kill-on-hang")
     job = program("trouble", "hang", 1)
-    result = recorded(tape, job, *options, status=128 + signal.SIGKILL)
+    result = recorded(tape, job, *options, status=-signal.SIGKILL)
     assert result["pc_samples"]["kernels"][0]["mangled"] == "stuck_kernel"
 
 

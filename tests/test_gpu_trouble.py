@@ -32,7 +32,7 @@ def said_while_hanging(tape, log, seed):
         while "stuck_kernel" not in (said := log.read_text()) and time.monotonic() < deadline:
             time.sleep(0.01)
         os.kill(int(pid), signal.SIGKILL)
-        assert launcher.wait(timeout=20) == 128 + signal.SIGKILL, log.read_text()
+        assert launcher.wait(timeout=20) == -signal.SIGKILL, log.read_text()
     print(log.read_text())
     return said
 

@@ -144,7 +144,7 @@ def test_the_wheels_command_changes_nothing_that_the_job_inherits(wheel, tmp_pat
     inherited = call(*run, *signals, preexec_fn=odd_signals, cwd=tmp_path).stdout
     assert inherited == call(*signals, preexec_fn=odd_signals).stdout
     call(*run, "sh", "-c", "exit 7", status=7, cwd=tmp_path)
-    call(*run, "sh", "-c", "kill -TERM $PPID; exec sleep 20", status=128 + 15, cwd=tmp_path)
+    call(*run, "sh", "-c", "kill -TERM $PPID; exec sleep 20", status=-15, cwd=tmp_path)
 
     shutil.rmtree(next(folder.glob("*.dist-info")))
     assert "use python -m gputape" in call(program, "version", status=1).stderr

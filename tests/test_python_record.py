@@ -144,7 +144,7 @@ def test_the_report_is_the_commands_and_has_the_types_it_declares(tmp_path):
 def test_the_module_runs_the_command_with_the_usual_signals(tape):
     job = ["sh", "-c", "kill -PIPE $$"]
     arguments = [PYTHON, "-m", "gputape", "run", "-o", tape, "--", *job]
-    assert subprocess.run(arguments, env=os.environ | environment()).returncode == 128 + 13
+    assert subprocess.run(arguments, env=os.environ | environment()).returncode == -13
 
 
 def test_the_stub_matches_the_extension(tmp_path):

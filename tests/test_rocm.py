@@ -176,7 +176,7 @@ def test_work_that_the_sdk_never_tells_of_is_untimed_and_hides_no_hang(tape):
 
 def test_an_abort_keeps_all_that_had_finished(tape):
     script = times(100, "launch k 1") + "sync;" + scope("last", "hang victim; abort")
-    result = recorded(tape, script, status=128 + signal.SIGABRT)
+    result = recorded(tape, script, status=-signal.SIGABRT)
     assert kernel_counts(result) == {"k": 100}
     assert [(row["name"], row["scope"]) for row in result["in_flight"]] == [("victim", "last")]
 

@@ -34,7 +34,7 @@ static int record_and_report(request *asked) {
     char program[PATH_MAX];
     if (!realpath("/proc/self/exe", program))
         return command_error("cannot find this program: %s", strerror(errno));
-    int job_status = record_command(asked, (char *[]){program, "demo_job", NULL});
+    int job_status = record_command(asked, (char *[]){program, "demo_job", NULL}, &(int){0});
     if (!asked->output[0])
         return EXIT_FAILED;
     int status = print_report(asked->output);

@@ -2,11 +2,13 @@
 
 #include "base/clock.h"
 #include "base/memory.h"
+#include "rings/identity.h"
 #include <errno.h>
 #include <poll.h>
 #include <stdbool.h>
 #include <string.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -14,21 +16,56 @@
 /* Time for a sender that goes through processes one by one to reach the witness. */
 #define WITNESS_PATIENCE (20 * MILLISECOND)
 /* Without an answer the job may get the signal twice, so this outlasts a busy machine. */
-enum { ANSWER_TIMEOUT_MS = 10000 };
+#define ANSWER_TIMEOUT (10 * SECOND)
+enum { POLL_PERIOD_MS = 25 };
+
+typedef struct {
+    int number;    /* answer whether this signal came; or, if 0: */
+    pid_t watched; /* wake `run` once this process is no longer stopped */
+} witness_task;
+
+static bool has_input(int socket) {
+    return poll(&(struct pollfd){.fd = socket, .events = POLLIN}, 1, POLL_PERIOD_MS) > 0;
+}
+
+static bool looks_stopped(pid_t pid) {
+    process_status status;
+    return process_status_of(pid, &status) && (status.state == 'T' || status.state == 't');
+}
+
+static sigset_t only(int number) {
+    sigset_t one;
+    sigemptyset(&one);
+    sigaddset(&one, number);
+    return one;
+}
+
+/* Gives its sender (0: the kernel, or outside our namespace), or -1 if none came. */
+static pid_t take_signal(int number, int64_t timeout) {
+    sigset_t one = only(number);
+    struct timespec limit = to_timespec(timeout);
+    siginfo_t about;
+    if (sigtimedwait(&one, &about, &limit) != number)
+        return -1;
+    return about.si_code == SI_USER ? about.si_pid : 0;
+}
 
 static void bear_witness(int socket, const char *job_words) {
+    pid_t launcher = getppid();
     /* `pkill -f` must find the witness exactly when it finds the job. */
     if ((uintptr_t)job_words > (uintptr_t)program_invocation_name)
         memset(program_invocation_name, ' ', job_words - program_invocation_name);
     prctl(PR_SET_NAME, "signal witness");
     dup2(socket, STDIN_FILENO);
     closefrom(STDOUT_FILENO);
-    for (int number = 0; read(STDIN_FILENO, &number, sizeof number) == sizeof number;) {
-        sigset_t asked;
-        sigemptyset(&asked);
-        sigaddset(&asked, number);
-        struct timespec patience = to_timespec(WITNESS_PATIENCE);
-        char got = sigtimedwait(&asked, NULL, &patience) == number;
+    for (witness_task task; read(STDIN_FILENO, &task, sizeof task) == sizeof task;) {
+        while (task.watched && !has_input(STDIN_FILENO))
+            if (!looks_stopped(task.watched))
+                kill(launcher, SIGCONT);
+        if (!task.number)
+            continue;
+        pid_t sender = take_signal(task.number, WITNESS_PATIENCE);
+        char got = sender >= 0 && sender != launcher; /* which signals us only to wake us */
         if (write(STDIN_FILENO, &got, 1) != 1)
             break;
     }
@@ -36,7 +73,7 @@ static void bear_witness(int socket, const char *job_words) {
 }
 
 void relay_start(signal_relay *relay, char *const *command_line) {
-    static const int our_own[] = {SIGTSTP, SIGTTIN, SIGTTOU, SIGCONT, SIGPIPE, SIGXFSZ};
+    static const int our_own[] = {SIGPIPE, SIGXFSZ};
     sigfillset(&relay->relayed);
     for (size_t i = 0; i < COUNT_OF(our_own); i++)
         sigdelset(&relay->relayed, our_own[i]);
@@ -64,27 +101,67 @@ void relay_restore_signals(const signal_relay *relay) {
     sigprocmask(SIG_SETMASK, &relay->original_mask, NULL);
 }
 
-static bool went_to_whole_group(const signal_relay *relay, int number) {
-    char got = false;
-    if (relay->witness > 0)
-        kill(relay->witness, SIGCONT);
-    return send(relay->socket, &number, sizeof number, MSG_NOSIGNAL) == sizeof number &&
-           poll(&(struct pollfd){.fd = relay->socket, .events = POLLIN}, 1, ANSWER_TIMEOUT_MS) >
-               0 &&
-           read(relay->socket, &got, 1) == 1 && got;
+/* The signal that keeps this child stopped, or 0. */
+static int stop_signal_of(pid_t child) {
+    siginfo_t change = {0};
+    waitid(P_PID, child, &change, WSTOPPED | WNOHANG | WNOWAIT);
+    return change.si_pid ? change.si_status : 0;
 }
 
-static bool take_pending(int number) {
-    sigset_t one;
-    sigemptyset(&one);
-    sigaddset(&one, number);
-    return sigtimedwait(&one, NULL, &(struct timespec){0}) == number;
+static bool ask_witness(const signal_relay *relay, witness_task task) {
+    return relay->witness > 0 &&
+           send(relay->socket, &task, sizeof task, MSG_NOSIGNAL) == sizeof task;
+}
+
+/* Only if it is stopped: SIGCONT discards a pending SIGTSTP, which may be the question. */
+static void wake_witness(const signal_relay *relay) {
+    if (stop_signal_of(relay->witness))
+        kill(relay->witness, SIGCONT);
+}
+
+static bool went_to_whole_group(const signal_relay *relay, int number) {
+    if (!ask_witness(relay, (witness_task){.number = number}))
+        return false;
+    for (int64_t start = now_ns(); now_ns() - start < ANSWER_TIMEOUT;) {
+        char got = false;
+        wake_witness(relay);
+        if (has_input(relay->socket))
+            return read(relay->socket, &got, 1) == 1 && got;
+    }
+    return false;
+}
+
+static void raise_with_default_action(int number) {
+    sigset_t one = only(number), mask;
+    signal(number, SIG_DFL);
+    sigprocmask(SIG_UNBLOCK, &one, &mask);
+    raise(number);
+    sigprocmask(SIG_SETMASK, &mask, NULL);
+}
+
+/* Our parent must see the job's stop. If the job alone is continued or killed, the witness wakes
+ * us, so we stop only where it can watch. */
+static void stop_with_job(const signal_relay *relay, pid_t job) {
+    sigset_t pending;
+    sigpending(&pending);
+    int number = stop_signal_of(job);
+    if (!number || sigismember(&pending, SIGCONT) || !looks_stopped(job) ||
+        !ask_witness(relay, (witness_task){.watched = job}))
+        return;
+    wake_witness(relay);
+    raise_with_default_action(number);
+    ask_witness(relay, (witness_task){0});
 }
 
 void relay_until_child_changes(signal_relay *relay, pid_t job) {
-    for (int number; (number = sigwaitinfo(&relay->relayed, NULL)) != SIGCHLD;) {
+    siginfo_t about;
+    for (int number; (number = sigwaitinfo(&relay->relayed, &about)) != SIGCHLD;) {
         if (number < 0)
             continue;
+        if (number == SIGCONT && relay->witness > 0 && about.si_pid == relay->witness) {
+            stop_with_job(relay, job); /* it may have stopped again since */
+            continue;
+        }
         bool to_group = went_to_whole_group(relay, number);
         if (!to_group || getpgid(job) != getpgrp()) {
             kill(job, number);
@@ -92,7 +169,17 @@ void relay_until_child_changes(signal_relay *relay, pid_t job) {
         }
         /* `timeout` signals us and then our group, which is one signal to the job. If instead the
          * group has had another, the witness must not keep that for a later question. */
-        while (take_pending(number) && went_to_whole_group(relay, number))
+        while (take_signal(number, 0) >= 0 && went_to_whole_group(relay, number))
             continue;
+        if (number == SIGCONT)
+            stop_with_job(relay, job);
     }
+    stop_with_job(relay, job);
+}
+
+void relay_die_of(int number) {
+    /* Our core would overwrite the job's. */
+    setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0});
+    prctl(PR_SET_DUMPABLE, 0);
+    raise_with_default_action(number);
 }

@@ -1,4 +1,4 @@
-/* Passes signals on to the job, each exactly once.
+/* Passes signals on to the job, each exactly once, and stops and dies as the job does.
  *
  * A signal sent to the whole process group (Ctrl-C, timeout, a scheduler) reaches the job by
  * itself, and a second SIGINT would break its clean-up. Nothing in a signal says how it was
@@ -20,3 +20,7 @@ void relay_stop(signal_relay *relay);
 void relay_restore_signals(const signal_relay *relay);
 
 void relay_until_child_changes(signal_relay *relay, pid_t job);
+
+/* A shell ends its loop at Ctrl-C only if its child died of the signal. Returns in a container's
+ * first process, which cannot. */
+void relay_die_of(int number);

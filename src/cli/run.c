@@ -171,7 +171,7 @@ static const char *why_not_run(const char *program, int error) {
     return "command not found";
 }
 
-int record_command(request *asked, char **command_line) {
+int record_command(request *asked, char **command_line, int *fatal_signal) {
     char library[PATH_MAX];
     failure why;
     bool existed = access(asked->output, F_OK) == 0;
@@ -197,7 +197,8 @@ int record_command(request *asked, char **command_line) {
         status = wait_for_job(&run);
         if (!finish_tape(&run, status))
             asked->output[0] = '\0';
-        status = WIFSIGNALED(status) ? EXIT_SIGNAL_BASE + WTERMSIG(status) : WEXITSTATUS(status);
+        *fatal_signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
+        status = *fatal_signal ? EXIT_SIGNAL_BASE + *fatal_signal : WEXITSTATUS(status);
     }
     close(lock);
     session_close(&run.joined);
@@ -230,8 +231,10 @@ int command_run(int argc, char **argv) {
     if (!wants_rocm(&asked.chosen))
         say("BUILT WITHOUT CUDA SUPPORT: no GPU work will be recorded");
 #endif
-    int status = record_command(&asked, argv + optind);
+    int fatal_signal = 0, status = record_command(&asked, argv + optind, &fatal_signal);
     if (asked.output[0] && !asked.joined)
         say_how_to_read("recorded; to read it: ", asked.output);
+    if (fatal_signal)
+        relay_die_of(fatal_signal);
     return status;
 }

@@ -19,7 +19,7 @@ ENV = {
 }
 NEEDS_STANDIN = pytest.mark.skipif(not FOLDER.exists(), reason="built without CUDA support")
 US = 1000
-KILLED = 128 + signal.SIGKILL
+KILLED = -signal.SIGKILL
 
 
 class Recording:
