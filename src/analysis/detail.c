@@ -6,8 +6,9 @@
 
 /* They finish in this order, so a later one may use what an earlier one added to the report. */
 static const detail_consumer *const consumers[] = {
-    &steps_consumer,   &idle_consumer,    &power_consumer, /* after the steps */
-    &traffic_consumer, &overlap_consumer, &bounds_consumer, &occupancy_consumer, NULL,
+    &steps_consumer,  &kernel_slowdown_consumer, &idle_consumer,
+    &power_consumer,  &traffic_consumer,         &overlap_consumer,
+    &bounds_consumer, &occupancy_consumer,       NULL,
 };
 
 typedef struct {
@@ -35,7 +36,8 @@ static void index_subjects(explanation *self) {
 static site_facts facts_of(const explanation *self, tape_ref ref) {
     const tape_dict *dict = self->pass.report->dict;
     tape_kind kind = tape_kind_of(dict, ref);
-    site_facts facts = {kind, tape_is_work(kind), .process = NO_INDEX, .device = NO_INDEX};
+    site_facts facts = {kind, tape_is_work(kind), (tape_timing)tape_timing_of(dict, ref),
+                        .process = NO_INDEX, .device = NO_INDEX};
     if (kind == TAPE_PROCESS)
         facts.process = (uint32_t)map_get(&self->process_by_ref, ref) - 1;
     if (kind == TAPE_DEVICE)

@@ -12,6 +12,7 @@
 typedef struct {
     tape_kind kind : 8;
     bool is_work;             /* a kernel, a copy or a memset */
+    tape_timing timing : 8;   /* of work */
     uint32_t process, device; /* places in the report's lists */
     tape_ref thread, stream, path;
 } site_facts;
@@ -40,7 +41,8 @@ typedef bool detail_visitor(void *state, const tape_batch *events);
 void detail_revisit(const detail_pass *pass, int64_t from, int64_t to, detail_visitor *visit,
                     void *state);
 
-extern const detail_consumer idle_consumer, power_consumer, bounds_consumer, occupancy_consumer;
+extern const detail_consumer kernel_slowdown_consumer, idle_consumer, power_consumer,
+    bounds_consumer, occupancy_consumer;
 
 /* findings.c */
 void add_finding(tape_report *report, report_finding finding);

@@ -14,6 +14,7 @@ typedef enum {
     IDLE_START_UP,
     IDLE_NOT_TRACED,
     IDLE_UNKNOWN,
+    IDLE_OVERHEAD, /* gputape's own: an estimate */
     IDLE_CAUSE_COUNT
 } idle_cause;
 
@@ -28,6 +29,7 @@ typedef struct {
     int64_t from, to; /* from its first work to its last, of the period that has single events */
     int64_t busy_ns, idle_ns;
     bool exact;
+    bool estimated; /* some of its work was not traced, and has estimated times */
     idle_part parts[IDLE_CAUSE_COUNT]; /* they add up to idle_ns */
 
     /* The steady state: what was traced after start-up. */
@@ -35,3 +37,8 @@ typedef struct {
     int64_t rested_ns;                      /* what budget mode left out of it */
     int64_t copying_ns, exposed_copying_ns; /* to and from the host; exposed: no kernel ran */
 } report_idle;
+
+/* The steady state as it would have been without gputape. */
+static inline int64_t steady_own_ns(const report_idle *idle) {
+    return idle->steady_ns - idle->parts[IDLE_OVERHEAD].ns;
+}

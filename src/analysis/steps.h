@@ -18,9 +18,10 @@ typedef enum {
 typedef struct {
     int64_t number; /* the job's own, if it gave one */
     int64_t start, end;
-    int64_t index;   /* among the timed steps */
-    uint32_t weight; /* how many steps it stands for: 1 unless there are too many to keep */
-    bool traced;     /* all its GPU work is in the tape */
+    int64_t overhead_ns; /* by which detail windows made it longer than the steps between them */
+    int64_t index;       /* among the timed steps */
+    uint32_t weight;     /* how many steps it stands for: 1 unless there are too many to keep */
+    bool traced;         /* all its GPU work is in the tape */
     bool slow;
 } job_step;
 
@@ -110,6 +111,10 @@ typedef struct {
 
 static inline int64_t step_ns(const job_step *step) {
     return step->end - step->start;
+}
+
+static inline int64_t step_own_ns(const job_step *step) {
+    return step_ns(step) - step->overhead_ns;
 }
 
 static inline bool timed_on_gpu(step_source source) {

@@ -50,6 +50,7 @@ const finding_style finding_styles[FINDING_KIND_COUNT] = {
     [FINDING_UNOVERLAPPED_COPIES] = {"unoverlapped_copies", .word = word_unoverlapped_copies},
     [FINDING_THROTTLING] = {"throttling", .word = word_throttling, json_throttle},
     [FINDING_SLOWDOWN] = {"slowdown", word_slowdown, .describe = json_slowdown},
+    [FINDING_KERNEL_SLOWDOWN] = {"kernel_slowdown", .word = word_kernel_slowdown},
     [FINDING_SLOW_STEPS] = {"slow_steps", word_slow_steps, .describe = json_slow_step},
     [FINDING_LATE_RANK] = {"late_rank", word_late_rank, .describe = json_communicator},
     [FINDING_SLOW_TRANSFER] = {"slow_transfer", word_slow_transfer, .describe = json_traffic},

@@ -10,7 +10,7 @@ phrase window_phrase(const job_step *step);           /* "--from 1.23s --to 1.26
 phrase transfers_phrase(tape_direction direction);
 phrase growth_phrase(const tape_report *report, const step_growth *growth);
 phrase slowdown_sentence(const report_steps *steps);
-finding_wording word_slow_steps, word_slowdown;
+finding_wording word_slow_steps, word_slowdown, word_kernel_slowdown;
 
 /* json/steps.c */
 json_t *json_steps(tape_report *report);

@@ -121,3 +121,28 @@ finding_words word_slowdown(const tape_report *report, const report_finding *fin
     add_growth(&said.text, report, &slowdown->growth);
     return said;
 }
+
+finding_words word_kernel_slowdown(const tape_report *report, const report_finding *finding) {
+    int64_t before = amount_of(finding, "before_ns"), after = amount_of(finding, "after_ns");
+    int64_t to = amount_of(finding, "to_ns"), others = amount_of(finding, "kernels") - 1;
+    phrase text =
+        words("Slower kernel: from about %s", duration_text(amount_of(finding, "from_ns")).text);
+    if (to != UNKNOWN)
+        add_words(&text, " to %s", duration_text(to).text);
+    add_words(&text, ", %s took %s instead of %s (+%s) with the same grid and block, in %s",
+              fitted(evidence_of(finding, "short_name").text, NAME_COLUMNS).text,
+              duration_text(after).text, duration_text(before).text,
+              share_text(ratio(after - before, before)).text,
+              counted(amount_of(finding, "count"), "launch", "launches").text);
+    if (report->devices.count > 1)
+        add_words(&text, " on %s", device_phrase(finding->device).text);
+    add_words(&text, ". That added %s to the kernels' time then.",
+              share_text(evidence_of(finding, "share").number).text);
+    if (others)
+        add_words(&text, " %s turned slower too.",
+                  counted(others, "more kernel", "more kernels").text);
+    return (finding_words){
+        text,
+        words(others ? "Look at the GPU's clock, and for other work on it, at that time."
+                     : "Find what changed then in its input, or what began to run beside it.")};
+}

@@ -26,8 +26,12 @@ typedef struct job_plan {
     bool steady_host, stalls;
     int warm_up, evaluate_every;
     int traced_steps, rested_steps; /* by turns, in budget mode */
-    double gpu;                     /* a factor on all kernels; 0 is 1 */
-    const char *prefix, *model;     /* of kernels' names; of the GPU */
+    struct {
+        int opening, steps, every; /* detail windows, with estimated work between them */
+        double overhead;           /* a share of the host's time in them */
+    } windows;
+    double gpu;                 /* a factor on all kernels; 0 is 1 */
+    const char *prefix, *model; /* of kernels' names; of the GPU */
     step_change (*change)(int step);
 } job_plan;
 
@@ -38,7 +42,8 @@ typedef struct {
     double gpu_level, host_level, wander, host_now, shape;
     step_change change;
     tape_ref path;
-    bool resting;
+    bool resting, estimating;
+    int64_t window_began;
 } simulation;
 
 static inline double uniform(simulation *run) {
@@ -65,10 +70,11 @@ static inline void run_kernel(simulation *run, job in, const char *name, double 
     stpcpy(stpcpy(full, run->plan.prefix ? run->plan.prefix : ""), name);
     if (strcmp(name, "gemm") == 0 && run->change.gemm)
         size *= run->change.gemm;
-    run_work(run,
-             tape_put_kernel(dict, (tape_kernel){in.thread, in.stream, run->path, run->plan.graph,
-                                                 text(full), .grid_x = 1}),
-             (double)run->plan.kernel_ns * size * run->shape);
+    run_work(
+        run,
+        tape_put_kernel(dict, (tape_kernel){in.thread, in.stream, run->path, run->plan.graph,
+                                            text(full), .grid_x = 1, .estimated = run->estimating}),
+        (double)run->plan.kernel_ns * size * run->shape);
 }
 
 static inline int64_t enter(simulation *run, const char *name, bool wanted) {
@@ -131,6 +137,7 @@ static inline void draw_noise(simulation *run, int step) {
                                       : run->host_level * (1 + run->wander) *
                                             (run->host < run->slow_until ? 1.3 : 1);
     run->host_now *= (run->change.host ? run->change.host : 1) * (run->resting ? 0.85 : 1);
+    run->host_now *= run->estimating ? 1 : 1 + plan->windows.overhead;
     run->shape = plan->varying_shapes ? 0.6 + 0.8 * uniform(run) : 1;
     if (step < plan->warm_up)
         run->change.load_ns += 800 * MILLISECOND >> 2 * step;
@@ -148,6 +155,29 @@ static inline void keep_budget(simulation *run, int step) {
         add(tape_put_gap(dict, (tape_gap){run->in.process, TAPE_GAP_BUDGET}), run->rest_began,
             run->host, -1);
     run->resting = rests;
+}
+
+static inline void add_window(simulation *run, bool switching, int64_t overhead) {
+    add(tape_put_detail_window(dict, (tape_detail_window){run->in.process, .switching = switching}),
+        run->window_began, run->host, overhead);
+    run->window_began = run->host;
+}
+
+/* A switch holds the host until the GPU has drained, and some more. A window's figure for its
+ * overhead is a third too low. */
+static inline void keep_windows(simulation *run, int step) {
+    const job_plan *plan = &run->plan;
+    bool estimates = step == plan->steps || (step >= plan->windows.opening &&
+                                             step % plan->windows.every >= plan->windows.steps);
+    if (estimates == run->estimating)
+        return;
+    double share = plan->windows.overhead / (1 + plan->windows.overhead) * 2 / 3;
+    if (estimates)
+        add_window(run, false, (int64_t)(share * (double)(run->host - run->window_began)));
+    run->window_began = run->host;
+    run->host = larger(run->host, run->gpu) + (estimates ? 5 : 20) * MILLISECOND;
+    add_window(run, true, run->host - run->window_began);
+    run->estimating = estimates;
 }
 
 static inline void run_step(simulation *run, int step) {
@@ -208,6 +238,8 @@ static inline void simulate_rank(job_plan plan, int rank) {
     simulation run = begin_rank(plan, rank);
     for (int step = 0; step < plan.steps; step++) {
         keep_budget(&run, step);
+        if (plan.windows.every)
+            keep_windows(&run, step);
         draw_noise(&run, step);
         run_step(&run, step);
         for (int i = 0; plan.evaluate_every && (step + 1) % plan.evaluate_every == 0 && i < 20;
@@ -217,6 +249,8 @@ static inline void simulate_rank(job_plan plan, int rank) {
         }
     }
     keep_budget(&run, plan.steps);
+    if (plan.windows.every)
+        keep_windows(&run, plan.steps);
     end_job(run.in, run.gpu + 5000, TAPE_EXITED, 0);
 }
 
@@ -226,6 +260,26 @@ static inline void simulate(job_plan plan) {
     for (int rank = 0; rank < larger(plan.ranks, 1); rank++)
         simulate_rank(plan, rank);
     close_writer();
+}
+
+/* Makes that finding the root of `json`. */
+static inline bool focus_on(const char *kind) {
+    size_t i = 0;
+    json_t *finding = NULL;
+    json_array_foreach(at("findings"), i, finding) {
+        if (strcmp(json_string_value(json_object_get(finding, "kind")), kind) == 0) {
+            json_incref(finding);
+            json_decref(json);
+            json = finding;
+            return true;
+        }
+    }
+    return false;
+}
+
+static inline void report_simulated(job_plan plan) {
+    simulate(plan);
+    report();
 }
 
 /* A step takes about 13 ms on the host, as in eager.tape. */

@@ -3,26 +3,6 @@
 
 #include <glob.h>
 
-/* Makes that finding the root of `json`. */
-static bool focus_on(const char *kind) {
-    size_t i = 0;
-    json_t *finding = NULL;
-    json_array_foreach(at("findings"), i, finding) {
-        if (strcmp(json_string_value(json_object_get(finding, "kind")), kind) == 0) {
-            json_incref(finding);
-            json_decref(json);
-            json = finding;
-            return true;
-        }
-    }
-    return false;
-}
-
-static void report_simulated(job_plan plan) {
-    simulate(plan);
-    report();
-}
-
 static int64_t growth_of(const char *kind, const char *name) {
     size_t i = 0;
     json_t *part = NULL;

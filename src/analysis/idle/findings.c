@@ -19,17 +19,28 @@ static int64_t mean(int64_t total, int64_t count) {
     return count ? total / count : UNKNOWN;
 }
 
+/* Gaps between queued work are modelled where its times are estimates. They count only as far as
+ * the traced work has the same share of them. */
+static void keep_supported(const judgement *self, idle_sums *gaps, int64_t modelled_ns) {
+    int64_t traced_ns = steady_own_ns(self->idle) - self->steady->estimated.ns;
+    if (!modelled_ns)
+        return;
+    double share = ratio(gaps->ns - modelled_ns, traced_ns);
+    gaps->ns =
+        smaller(gaps->ns, share > 0 ? capped_round(share * (double)steady_own_ns(self->idle)) : 0);
+}
+
 /* Adds the evidence that all of these share. Budget mode's rests count as like its windows. */
 static void judge(const judgement *self, report_finding finding, int64_t ns,
                   const idle_verdict *verdict) {
-    double share = (double)ns / (double)self->idle->steady_ns;
+    double share = (double)ns / (double)steady_own_ns(self->idle);
     int64_t rested = self->idle->rested_ns;
     if (!(share >= (finding.kind == FINDING_TINY_KERNELS ? NOTABLE_SHORT_GAPS : NOTABLE_SHARE)))
         return;
     finding.cost_ns = capped_sum(ns, capped_round(share * (double)rested));
     if (finding.cost_ns < NOTABLE_TIME || !verdict->total.count)
         return;
-    finding.estimated = rested || !self->idle->exact;
+    finding.estimated = rested || !self->idle->exact || self->idle->estimated;
     finding.device = self->idle->device;
     if (verdict->worst.process != NO_INDEX)
         finding.process = &self->report->processes.items[verdict->worst.process];
@@ -65,6 +76,8 @@ static void judge_data(const judgement *self) {
 
 static void judge_plain_gaps(const judgement *self, finding_kind kind, idle_reason reason) {
     idle_verdict verdict = verdict_on(self, REASON(reason));
+    if (reason == FOR_HELD_BACK)
+        keep_supported(self, &verdict.total, self->steady->estimated.held_back_ns);
     judge_gaps(self, (report_finding){.kind = kind}, &verdict);
 }
 
@@ -84,6 +97,8 @@ static void judge_waits(const judgement *self) {
 static void judge_launches(const judgement *self, finding_kind kind, idle_reason reason) {
     const idle_ledger *steady = self->steady;
     idle_verdict verdict = verdict_on(self, REASON(reason));
+    if (reason == FOR_SHORT_GAPS)
+        keep_supported(self, &verdict.total, steady->estimated.short_gap_ns);
     const idle_sums *gaps = &verdict.total;
     int64_t work_ns = reason == FOR_LAUNCHES
                           ? mean(gaps->amount, gaps->count)

@@ -3,7 +3,6 @@
 #include "analysis/idle/state.h"
 
 enum {
-    QUEUE_DEPTH = 1024,      /* launches by which a host can be ahead, and so a wait can matter */
     SMALLEST_BATCH = 1024,   /* bytes */
     LARGE_RESULT = 1 << 20,  /* after this many bytes came back, a pause is for them */
     ENCLOSING_SEARCH = 256,  /* scopes after a pause among which the one around it is sought */
@@ -17,6 +16,7 @@ typedef struct {
     idle_feeder *feeder;
     const tape_event *work;
     size_t ahead;
+    int64_t held_ns; /* by gputape, since the previous launch */
 } idle_gap;
 
 static inline const idle_site *site_of(const idle_gap *gap, tape_ref ref) {
@@ -98,8 +98,10 @@ static inline int64_t note_waits(const idle_gap *gap) {
         waited += length;
         since = wait->end;
     }
-    if (waited > 0)
+    if (waited > 0) {
         lose_lead(gap, culprit_of_wait(gap, chief), waited);
+        delay_end_at_wait(&gap->feeder->delay);
+    }
     return waited;
 }
 
@@ -166,8 +168,17 @@ static void explain_pause(const idle_gap *gap, int64_t from, int64_t to) {
 }
 
 static inline void explain_late_host(const idle_gap *gap, int64_t from, int64_t to) {
-    int64_t since_launch = gap->work->value - gap->feeder->last_launch;
-    if (since_launch > 0 && since_launch - note_waits(gap) >= PAUSE) {
+    idle_feeder *feeder = gap->feeder;
+    int64_t since_launch = gap->work->value - feeder->last_launch;
+    int64_t own_ns = since_launch > 0
+                         ? since_launch - note_waits(gap) - gap->held_ns - feeder->delay.previous
+                         : 0;
+    int64_t overhead = delay_take(&feeder->delay, to - from);
+    count_gap(&gap->device->era.overhead, overhead);
+    to -= overhead;
+    if (from == to)
+        return;
+    if (own_ns >= PAUSE) {
         explain_pause(gap, from, to);
         return;
     }
@@ -180,24 +191,32 @@ static inline void explain_late_host(const idle_gap *gap, int64_t from, int64_t 
 
 /* The driver first copies pageable memory to a buffer of its own. */
 static void explain_late_start(const idle_gap *gap, int64_t from, int64_t to) {
-    if (gap->site->role == ROLE_PAGEABLE_COPY)
+    if (gap->site->role == ROLE_PAGEABLE_COPY) {
         charge(gap->device,
                (idle_culprit){FOR_PAGEABLE_COPY, gap->feeder->process, gap->site->path, 0}, from,
                to);
-    else
-        blame(gap, FOR_HELD_BACK, gap->site->path, from, to);
+        return;
+    }
+    blame(gap, FOR_HELD_BACK, gap->site->path, from, to);
+    gap->device->era.estimated.held_back_ns += gap->site->is_estimated ? to - from : 0;
+}
+
+static inline void explain_short_gap(const idle_gap *gap, int64_t ns) {
+    idle_ledger *era = &gap->device->era;
+    int64_t overhead = gap->site->has_overhead ? smaller(ns, QUEUED_WORK_OVERHEAD) : 0;
+    count_gap(&era->overhead, overhead);
+    count_gap(&era->short_gaps, ns - overhead);
+    era->estimated.short_gap_ns += gap->site->is_estimated ? ns : 0;
 }
 
 static inline void explain_launched(const idle_gap *gap, int64_t from, int64_t to) {
     int64_t launch = gap->work->value;
     bool follows_in_graph = gap->site->in_graph && launch == gap->feeder->last_launch;
     if (launch + LAUNCH_LATENCY <= from || follows_in_graph) {
-        if (to - from > SHORT_GAP) {
+        if (to - from > SHORT_GAP)
             explain_late_start(gap, from, to);
-        } else {
-            gap->device->era.short_gaps++;
-            gap->device->era.short_gap_ns += to - from;
-        }
+        else
+            explain_short_gap(gap, to - from);
     } else if (gap->feeder->last_launch == NOT_LAUNCHED) {
         blame(gap, FOR_UNKNOWN, 0, from, to);
     } else if (to - launch <= SLOW_START || gap->site->in_graph) {
@@ -209,22 +228,44 @@ static inline void explain_launched(const idle_gap *gap, int64_t from, int64_t t
     }
 }
 
+/* The part of the gap in which gputape held the job. While the GPU still worked, being held cost
+ * the host its lead, as a wait does. */
+static int64_t blame_switches(idle_gap *gap, int64_t from, int64_t to) {
+    history *switches = gap->feeder->switches;
+    int64_t since = smaller(gap->feeder->last_launch, from), idle_ns = 0;
+    for (size_t i = history_after(switches, since);
+         i < switches->spans.count && switches->spans.items[i].start < to; i++) {
+        const past_span *held = &switches->spans.items[i];
+        gap->held_ns += overlap_of(held, since, to);
+        idle_ns += overlap_of(held, larger(since, from), to);
+        since = held->end;
+    }
+    if (gap->held_ns > idle_ns)
+        lose_lead(gap, (idle_culprit){FOR_OVERHEAD, .process = gap->feeder->process},
+                  gap->held_ns - idle_ns);
+    count_gap(&gap->device->era.overhead, idle_ns);
+    return idle_ns;
+}
+
 void idle_explain_gap(idle_analysis *self, idle_device *device, const tape_event *work,
                       size_t ahead) {
     const idle_site *site = &self->sites.items[work->site];
-    idle_gap gap = {self, device, site, site->feeder, work, ahead};
+    idle_gap gap = {self, device, site, site->feeder, work, .ahead = ahead};
     int64_t from = device->until.all, to = work->start;
     const past_span *hole = hole_in(device, from, to);
     if (hole) {
         blame(&gap, is_budget_rest(self->dict, hole->site) ? FOR_BUDGET_REST : FOR_OTHER_HOLE, 0,
               from, to);
-        gap.feeder->lost_lead = 0;
+        gap.feeder->lost_lead = gap.feeder->delay.ns = 0;
     } else if (!gap.feeder->has_worked) {
         blame(&gap, FOR_START_UP, 0, from, to);
     } else if (work->value == NOT_LAUNCHED ||
                (to - from >= SHORTEST_DAMAGE && self->pass->report->damage.count)) {
         blame(&gap, FOR_UNKNOWN, 0, from, to);
     } else {
-        explain_launched(&gap, from, to);
+        if (RARELY(gap.feeder->switches->spans.count))
+            from += blame_switches(&gap, from, to);
+        if (from < to)
+            explain_launched(&gap, from, to);
     }
 }

@@ -2,6 +2,7 @@
  * host did while a GPU was idle. All zeros is an empty one. */
 #pragma once
 #include "base/memory.h"
+#include "base/numbers.h"
 #include "tape/kinds.h"
 #include <stdbool.h>
 
@@ -16,6 +17,11 @@ typedef struct {
     size_t cursor;
     bool unsorted;
 } history;
+
+static inline int64_t overlap_of(const past_span *span, int64_t from, int64_t to) {
+    int64_t start = larger(span->start, from), end = smaller(span->end, to);
+    return end > start ? end - start : 0;
+}
 
 void history_add(history *past, const tape_event *event);
 void history_settle(history *past);

@@ -15,17 +15,34 @@ static bool has_gpu_work(const tape_report *report) {
     return false;
 }
 
+/* The probe tells what it cost, though only after a process's first seconds. */
+static void find_recorded_processes(idle_analysis *self) {
+    const tape_report *report = self->pass->report;
+    map costed = {0};
+    LIST_EACH(row, tape_summary_finish(report->summary)->rows.all)
+        if ((*row)->key.table == ROW_COST || (*row)->key.table == ROW_WINDOW)
+            map_put(&costed, (*row)->key.process, true);
+    for (size_t i = 0; i < report->processes.count; i++) {
+        const report_process *process = &report->processes.items[i];
+        self->processes[i].is_recorded =
+            map_get(&costed, process->ref) || process->end == TAPE_RUNNING;
+    }
+    map_free(&costed);
+}
+
 static void *begin(const detail_pass *pass) {
     const tape_report *report = pass->report;
     if (!has_gpu_work(report))
         return NULL;
     idle_analysis *self = allocate(1, sizeof *self);
-    *self = (idle_analysis){.pass = pass,
-                            .dict = report->dict,
-                            .from = larger(report->from, report->detail_from),
-                            .to = smaller(report->placed.to, LATEST_TIME),
-                            .devices = allocate(report->devices.count, sizeof(idle_device)),
-                            .holes = allocate(report->processes.count + 1, sizeof(history))};
+    *self =
+        (idle_analysis){.pass = pass,
+                        .dict = report->dict,
+                        .from = larger(report->from, report->detail_from),
+                        .to = smaller(report->placed.to, LATEST_TIME),
+                        .devices = allocate(report->devices.count, sizeof(idle_device)),
+                        .processes = allocate(report->processes.count + 1, sizeof(idle_process))};
+    find_recorded_processes(self);
     for (size_t i = 0; i < report->devices.count; i++)
         self->devices[i].first = UNKNOWN;
     LIST_EACH(scope, report->scopes)
@@ -39,8 +56,10 @@ static void each_history(idle_analysis *self, void (*act)(history *past)) {
         act(&(*thread)->scopes);
         act(&(*thread)->waits);
     }
-    for (size_t i = 0; i <= self->pass->report->processes.count; i++)
-        act(&self->holes[i]);
+    for (size_t i = 0; i <= self->pass->report->processes.count; i++) {
+        act(&self->processes[i].holes);
+        act(&self->processes[i].switches);
+    }
 }
 
 static void release(idle_analysis *self, bool everything) {
@@ -112,7 +131,7 @@ static void free_analysis(idle_analysis *self) {
     map_free(&self->feeder_by_pair);
     map_free(&self->data_scope_by_path);
     free(self->devices);
-    free(self->holes);
+    free(self->processes);
     free(self);
 }
 

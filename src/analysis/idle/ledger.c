@@ -17,6 +17,11 @@ static void add_sums(idle_sums *sums, const idle_sums *more) {
     }
 }
 
+static void add_gaps(gap_count *gaps, gap_count more) {
+    gaps->count += more.count;
+    gaps->ns += more.ns;
+}
+
 void ledger_absorb(idle_ledger *ledger, idle_ledger *later) {
     ledger->kernels += later->kernels;
     ledger->graph_kernels += later->graph_kernels;
@@ -25,8 +30,11 @@ void ledger_absorb(idle_ledger *ledger, idle_ledger *later) {
     ledger->busy.computing += later->busy.computing;
     ledger->busy.computing_or_pinned += later->busy.computing_or_pinned;
     ledger->busy.copying += later->busy.copying;
-    ledger->short_gaps += later->short_gaps;
-    ledger->short_gap_ns += later->short_gap_ns;
+    add_gaps(&ledger->short_gaps, later->short_gaps);
+    add_gaps(&ledger->overhead, later->overhead);
+    ledger->estimated.ns += later->estimated.ns;
+    ledger->estimated.short_gap_ns += later->estimated.short_gap_ns;
+    ledger->estimated.held_back_ns += later->estimated.held_back_ns;
     LIST_EACH(blame, later->blames)
         add_sums(ledger_sums(ledger, blame->culprit), &blame->sums);
     ledger_clear(later);
@@ -39,9 +47,12 @@ void ledger_clear(idle_ledger *ledger) {
 }
 
 idle_sums ledger_total(const idle_ledger *ledger, reason_set reasons) {
-    idle_sums total = {0};
+    gap_count unblamed = {0};
     if (reasons & REASON(FOR_SHORT_GAPS))
-        total = (idle_sums){.ns = ledger->short_gap_ns, .count = ledger->short_gaps};
+        add_gaps(&unblamed, ledger->short_gaps);
+    if (reasons & REASON(FOR_OVERHEAD))
+        add_gaps(&unblamed, ledger->overhead);
+    idle_sums total = {.ns = unblamed.ns, .count = unblamed.count};
     LIST_EACH(blame, ledger->blames)
         if (reasons & REASON(blame->culprit.reason))
             add_sums(&total, &blame->sums);

@@ -23,6 +23,7 @@ typedef enum {
     FOR_OTHER_HOLE,
     FOR_UNKNOWN,
     FOR_SHORT_GAPS,
+    FOR_OVERHEAD,
     IDLE_REASON_COUNT,
     /* The copies themselves, during which the device is not idle. */
     IN_PAGEABLE_COPY = IDLE_REASON_COUNT,
@@ -56,15 +57,31 @@ typedef struct {
 } busy_times;
 
 typedef struct {
+    int64_t count, ns;
+} gap_count;
+
+/* What falls to work with estimated times, and to the gaps that such work ends. */
+typedef struct {
+    int64_t ns;
+    int64_t short_gap_ns, held_back_ns;
+} estimated_times;
+
+typedef struct {
     int64_t from;
     int64_t kernels, graph_kernels;
     int64_t stretch; /* the kernels before it absorbed another: only their first was new */
     double kernel_ns;
     busy_times busy;
-    int64_t short_gaps, short_gap_ns; /* too many to blame one by one */
+    gap_count short_gaps, overhead; /* too many to blame one by one */
+    estimated_times estimated;
     LIST(idle_blame) blames;
     map by_culprit;
 } idle_ledger;
+
+static inline void count_gap(gap_count *gaps, int64_t ns) {
+    gaps->count += ns > 0;
+    gaps->ns += ns;
+}
 
 idle_sums *ledger_add_culprit(idle_ledger *ledger, uint64_t key, idle_culprit culprit);
 

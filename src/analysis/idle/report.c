@@ -21,6 +21,7 @@ static const reason_set reasons_of[IDLE_CAUSE_COUNT] = {
     [IDLE_START_UP] = REASON(FOR_START_UP),
     [IDLE_NOT_TRACED] = HOLES,
     [IDLE_UNKNOWN] = REASON(FOR_UNKNOWN),
+    [IDLE_OVERHEAD] = REASON(FOR_OVERHEAD),
 };
 
 typedef struct {
@@ -81,6 +82,7 @@ static void add_steady_state(report_idle *idle, const idle_ledger *steady, const
         idle->parts[cause].scope = verdict.scope;
     }
     idle->busy_ns += steady->busy.all;
+    idle->estimated = steady->estimated.ns > 0;
     idle->steady_from = steady->from;
     idle->steady_ns = ledger_traced_ns(steady);
     idle->steady_busy_ns = steady->busy.all;
@@ -100,7 +102,8 @@ static void fit_to_totals(report_idle *idle, idle_ledger *steady) {
     LIST_EACH(blame, steady->blames)
         if (blame->culprit.reason < IDLE_REASON_COUNT)
             blame->sums.ns = prorated(blame->sums.ns, kept, had);
-    steady->short_gap_ns = prorated(steady->short_gap_ns, kept, had);
+    steady->short_gaps.ns = prorated(steady->short_gaps.ns, kept, had);
+    steady->overhead.ns = prorated(steady->overhead.ns, kept, had);
     idle->from = idle->to - idle->device->span_ns;
     idle->busy_ns = idle->device->busy_ns;
     idle->idle_ns = wanted;

@@ -17,13 +17,19 @@ static idle_thread *thread_of(idle_analysis *self, tape_ref ref) {
     return thread;
 }
 
+static idle_process *process_of(const idle_analysis *self, const site_facts *facts) {
+    return &self->processes[smaller(facts->process, (int64_t)self->pass->report->processes.count)];
+}
+
 static idle_feeder *feeder_of(idle_analysis *self, const site_facts *facts) {
     bool is_new = false;
     idle_feeder *feeder =
         find_or_make(&self->feeder_by_pair, (uint64_t)facts->device << 32 | facts->process,
                      sizeof *feeder, &is_new);
     if (is_new) {
-        *feeder = (idle_feeder){.process = facts->process, .last_launch = NOT_LAUNCHED};
+        *feeder = (idle_feeder){.process = facts->process,
+                                .last_launch = NOT_LAUNCHED,
+                                .switches = &process_of(self, facts)->switches};
         *LIST_PUSH(self->devices[facts->device].feeders) = feeder;
     }
     return feeder;
@@ -49,6 +55,9 @@ static idle_site work_site(idle_analysis *self, tape_ref ref, const site_facts *
     idle_site site = {.role = facts->kind == TAPE_KERNEL ? ROLE_KERNEL : ROLE_MINOR_WORK,
                       .in_graph = tape_get_memset(self->dict, ref)->in_graph != 0,
                       .has_run = facts->kind != TAPE_KERNEL,
+                      .is_estimated = facts->timing != TAPE_TRACED,
+                      .has_overhead =
+                          facts->timing == TAPE_TRACED && process_of(self, facts)->is_recorded,
                       .path = facts->path,
                       .lane = lane_of(self, facts),
                       .device = &self->devices[facts->device],
@@ -77,7 +86,6 @@ static bool is_hole(const tape_dict *dict, tape_ref ref) {
 
 void idle_learn_site(idle_analysis *self, tape_ref ref) {
     const site_facts *facts = &self->pass->sites.items[ref];
-    size_t process = smaller(facts->process, (int64_t)self->pass->report->processes.count);
     idle_site site = {.role = ROLE_NONE};
     if (facts->is_work && facts->device != NO_INDEX)
         site = work_site(self, ref, facts);
@@ -88,7 +96,9 @@ void idle_learn_site(idle_analysis *self, tape_ref ref) {
         site = (idle_site){ROLE_WAIT, .path = facts->path,
                            .past = &thread_of(self, facts->thread)->waits};
     else if (is_hole(self->dict, ref))
-        site = (idle_site){ROLE_HOLE, .past = &self->holes[process]};
+        site = (idle_site){ROLE_HOLE, .past = &process_of(self, facts)->holes};
+    else if (facts->kind == TAPE_WINDOW && tape_get_detail_window(self->dict, ref)->switching)
+        site = (idle_site){ROLE_SWITCH, .past = &process_of(self, facts)->switches};
     self->sites.items[ref] = site;
 }
 

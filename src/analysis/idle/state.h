@@ -4,6 +4,7 @@
 #include "analysis/detail.h"
 #include "analysis/idle/history.h"
 #include "analysis/idle/ledger.h"
+#include "analysis/idle/overhead.h"
 #include "analysis/start_order.h"
 #include "base/clock.h"
 
@@ -23,6 +24,7 @@ typedef enum {
     ROLE_SCOPE,
     ROLE_WAIT,
     ROLE_HOLE,
+    ROLE_SWITCH, /* gputape held the job, to open or close a detail window */
     /* GPU work */
     ROLE_KERNEL,
     ROLE_MINOR_WORK, /* memsets, copies within the GPUs and small ones */
@@ -34,6 +36,11 @@ typedef struct {
     history scopes, waits;
 } idle_thread;
 
+typedef struct {
+    history holes, switches;
+    bool is_recorded; /* by gputape's probe, and not imported */
+} idle_process;
+
 /* One process as it feeds one device. */
 typedef struct {
     uint32_t process;
@@ -44,6 +51,10 @@ typedef struct {
     /* Without its last wait, the host would be this far ahead of the GPU. */
     int64_t lost_lead, lead_expires;
     idle_culprit waited_for;
+    host_delay delay;
+    history *switches;
+    tape_ref graph; /* the first node of its latest graph launch */
+    int32_t nodes;  /* of that launch, so far */
 } idle_feeder;
 
 typedef struct {
@@ -69,13 +80,15 @@ typedef struct {
 typedef struct {
     uint8_t role, direction; /* idle_role; tape_direction, of a copy */
     bool in_graph, has_run;
+    bool is_estimated, has_overhead;
+    int32_t graph_nodes; /* of the last graph launch that began with it */
     tape_ref path;
     uint32_t lane;
     idle_device *device;
     idle_feeder *feeder;
     union {
         idle_thread *thread; /* of work */
-        history *past;       /* where a scope, a wait or a hole goes */
+        history *past;       /* where any other event goes */
     };
 } idle_site;
 
@@ -83,8 +96,8 @@ typedef struct {
     const detail_pass *pass;
     const tape_dict *dict;
     int64_t from, to;
-    idle_device *devices; /* as in the report */
-    history *holes;       /* by process, and one more for those of no process */
+    idle_device *devices;    /* as in the report */
+    idle_process *processes; /* the same, and one more for what has no process */
     LIST(idle_site) sites;
     LIST(idle_thread *) threads;
     map thread_by_ref, lane_by_source, feeder_by_pair;

@@ -17,8 +17,8 @@ static void gather_holes(idle_analysis *self, idle_device *device) {
     device->holes.count = device->next_hole = 0;
     LIST_EACH(feeder, device->feeders)
         if ((*feeder)->process != NO_INDEX)
-            add_holes(device, &self->holes[(*feeder)->process]);
-    add_holes(device, &self->holes[self->pass->report->processes.count]);
+            add_holes(device, &self->processes[(*feeder)->process].holes);
+    add_holes(device, &self->processes[self->pass->report->processes.count].holes);
     LIST_SORT(device->holes, by_start);
 }
 
@@ -81,11 +81,40 @@ static inline void count_work(idle_analysis *self, idle_device *device, const id
     }
 }
 
+/* A graph is taken to have as many nodes as it had last time. Its first one starts about when the
+ * call returns, which bounds what the call can have cost. */
+static void note_graph_launch(idle_analysis *self, const idle_site *site, const tape_event *first) {
+    idle_feeder *feeder = site->feeder;
+    self->sites.items[feeder->graph].graph_nodes = feeder->nodes;
+    feeder->graph = first->site;
+    feeder->nodes = 1;
+    int64_t call_ns = larger(first->start - first->value - LAUNCH_LATENCY, 0);
+    delay_add_launch(&feeder->delay,
+                     smaller((int64_t)site->graph_nodes * NODE_LAUNCH_OVERHEAD, call_ns));
+}
+
+static inline void note_overhead(idle_analysis *self, const idle_site *site,
+                                 const tape_event *work) {
+    idle_feeder *feeder = site->feeder;
+    if (!site->has_overhead || work->value == NOT_LAUNCHED)
+        feeder->delay.previous = feeder->delay.latest = 0;
+    else if (!site->in_graph)
+        delay_add_launch(&feeder->delay,
+                         launch_overhead(work->value - larger(feeder->last_launch, 0)));
+    else if (work->value > feeder->last_launch)
+        note_graph_launch(self, site, work);
+    else
+        feeder->nodes += feeder->nodes < INT32_MAX;
+}
+
 static inline void sweep_one(idle_analysis *self, idle_device *device, const tape_event *work,
                              size_t ahead) {
     const idle_site *site = &self->sites.items[work->site];
     device->had_late_work |= work->start < device->swept_start;
     device->swept_start = work->start;
+    note_overhead(self, site, work);
+    if (site->is_estimated)
+        device->era.estimated.ns += larger(work->end - device->until.all, 0);
     if (work->start > device->until.all)
         idle_explain_gap(self, device, work, ahead);
     if (RARELY(!site->has_run))

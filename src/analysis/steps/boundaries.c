@@ -8,6 +8,20 @@ static site_role role_of_gap(step_source source, int64_t reason) {
                                                                        : ROLE_BREAK;
 }
 
+/* It may have begun a step. Only an untraced kernel is sure to have kept its place and its name. */
+static site_role role_of_untimed(const step_plan *plan, const tape_launch *launch) {
+    const launch_symbol *anchor = &plan->launches.symbols.items[plan->anchor.own];
+    if (launch->state == TAPE_LAUNCH_TIMED)
+        return ROLE_NONE;
+    if (!launch->untraced)
+        return ROLE_BREAK;
+    if (launch->is_kernel)
+        return ROLE_LAUNCH;
+    return plan->anchor.kind == SYMBOL_OWN && anchor->kind == TAPE_KERNEL && !anchor->in_graph
+               ? ROLE_NONE
+               : ROLE_BREAK;
+}
+
 site_role step_role_of(step_plan *plan, tape_ref site) {
     const tape_dict *dict = plan->names.pass->dict;
     const site_facts *facts = &plan->names.pass->sites.items[site];
@@ -17,10 +31,12 @@ site_role step_role_of(step_plan *plan, tape_ref site) {
         return ROLE_NONE;
     if (facts->kind == TAPE_GAP)
         return role_of_gap(plan->source, tape_get_gap(dict, site)->reason);
+    if (facts->kind == TAPE_WINDOW)
+        return ROLE_WINDOW;
     if (plan->source == STEPS_FROM_MARKS)
         return facts->kind == TAPE_STEP ? ROLE_MARK : ROLE_NONE;
-    if (timed_on_gpu(plan->source) && facts->kind == TAPE_LAUNCH) /* it may have begun a step */
-        return tape_get_launch(dict, site)->state == TAPE_LAUNCH_TIMED ? ROLE_NONE : ROLE_BREAK;
+    if (timed_on_gpu(plan->source) && facts->kind == TAPE_LAUNCH)
+        return role_of_untimed(plan, tape_get_launch(dict, site));
     if (timed_on_gpu(plan->source))
         return facts->is_work || facts->kind == TAPE_SYNC ? ROLE_LAUNCH : ROLE_NONE;
     return facts->kind == TAPE_SCOPE && !tape_get_scope(dict, site)->unfinished &&
@@ -50,9 +66,7 @@ bool boundary_on_host(const step_plan *plan, site_role role, const tape_event *e
     return event->start >= pass->report->placed.from && is_reported(plan, found->at);
 }
 
-bool boundary_on_gpu(const step_plan *plan, const launch_symbol *symbol, const tape_event *event,
-                     step_boundary *found) {
-    *found = (step_boundary){time_on_gpu(symbol, event), time_on_host(symbol, event), UNKNOWN,
-                             UNKNOWN, 0};
+bool boundary_on_gpu(const step_plan *plan, seen_launch seen, step_boundary *found) {
+    *found = (step_boundary){seen.on_gpu, seen.on_host, UNKNOWN, UNKNOWN, 0};
     return is_reported(plan, found->at);
 }

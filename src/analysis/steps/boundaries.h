@@ -3,7 +3,15 @@
 #include "analysis/steps/cutter.h"
 #include "analysis/steps/source.h"
 
-typedef enum { ROLE_NONE, ROLE_MARK, ROLE_SCOPE, ROLE_LAUNCH, ROLE_UNTRACED, ROLE_BREAK } site_role;
+typedef enum {
+    ROLE_NONE,
+    ROLE_MARK,
+    ROLE_SCOPE,
+    ROLE_LAUNCH,
+    ROLE_UNTRACED,
+    ROLE_BREAK,
+    ROLE_WINDOW
+} site_role;
 
 /* For the steps of the site's own process. A break that has no process is one for all. */
 site_role step_role_of(step_plan *plan, tape_ref site);
@@ -11,5 +19,4 @@ site_role step_role_of(step_plan *plan, tape_ref site);
 /* These are false if it lies outside the period reported. The first is for a mark or a scope. */
 bool boundary_on_host(const step_plan *plan, site_role role, const tape_event *event,
                       step_boundary *found);
-bool boundary_on_gpu(const step_plan *plan, const launch_symbol *symbol, const tape_event *event,
-                     step_boundary *found);
+bool boundary_on_gpu(const step_plan *plan, seen_launch seen, step_boundary *found);

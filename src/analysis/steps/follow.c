@@ -3,6 +3,7 @@
 #include "analysis/steps/boundaries.h"
 #include "analysis/steps/parts.h"
 #include "analysis/steps/peers.h"
+#include "analysis/steps/windows.h"
 
 enum { MOST_WAITING = 8192 };
 
@@ -12,6 +13,7 @@ typedef struct {
     LIST(uint8_t) roles; /* by ref */
     step_cutter cutter;
     time_spans untraced;
+    detail_windows windows;
     int64_t seen;
     step_peers *peers;
 } follower;
@@ -53,6 +55,8 @@ static void take_rare(follower *self, site_role role, const tape_event *event) {
         *LIST_PUSH(self->cutter.breaks.spans) = (time_span){event->start, event->end};
     else if (role == ROLE_UNTRACED)
         *LIST_PUSH(self->untraced.spans) = (time_span){event->start, event->end};
+    else if (role == ROLE_WINDOW)
+        windows_add(&self->windows, tape_get_detail_window(self->pass->dict, event->site), event);
     else if (boundary_on_host(&self->plan, role, event, &boundary))
         add_boundary(self, boundary);
 }
@@ -77,7 +81,7 @@ static void take(void *state, const tape_batch *batch) {
         seen_launch seen = launches_see(launches, event);
         step_boundary boundary;
         if (RARELY(is_anchor(launches, anchor, seen)) &&
-            boundary_on_gpu(&self->plan, &launches->symbols.items[seen.own], event, &boundary))
+            boundary_on_gpu(&self->plan, seen, &boundary))
             add_boundary(self, boundary);
     }
     if (self->peers)
@@ -132,6 +136,7 @@ static void fill_steps(follower *self) {
     if (!self->cutter.series.count)
         return;
     steps->list = series_finish(&self->cutter.series);
+    windows_discount(&self->windows, &steps->list);
     if (self->plan.is_guess && !come_evenly(&steps->list)) {
         LIST_FREE(steps->list);
         return;
@@ -147,6 +152,7 @@ static void free_follower(follower *self) {
     step_plan_free(&self->plan);
     LIST_FREE(self->roles);
     LIST_FREE(self->untraced.spans);
+    windows_free(&self->windows);
     free(self);
 }
 

@@ -78,14 +78,16 @@ static step_growth growth_of(const tape_report *report, const step_group *typica
     /* When the GPU has more to do, the host's longer wait for it is only the effect. */
     uint64_t busy = part_key(PART_GPU_BUSY, 0);
     bool gpu_explains = (double)(ns_a_step(slow, busy) - ns_a_step(typical, busy)) > more_time / 2;
+    /* Modelled kernels all stretch to fit the job's waits, whichever of them grew. */
+    bool knows_kernels = !typical->modelled && !slow->modelled;
     LIST(step_part) grown = {0};
     for (size_t i = 0; i < slow->ns_by_part.capacity; i++) {
         const map_slot *slot = &slow->ns_by_part.slots[i];
         if (!slot->value)
             continue;
         step_part part = part_of(report, slot->key, typical, slow);
-        bool is_known =
-            part.kind == PART_SCOPE || (has_gpu && (part.kind != PART_KERNEL || part.kernel));
+        bool is_known = part.kind == PART_SCOPE ||
+                        (has_gpu && (part.kind != PART_KERNEL || (part.kernel && knows_kernels)));
         if (is_known && !(gpu_explains && part.kind == PART_WAIT) &&
             (double)(part.ns - part.typical_ns) > fmax(least, 0))
             *LIST_PUSH(grown) = part;

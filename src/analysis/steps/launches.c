@@ -48,14 +48,19 @@ static launch_site describe(launch_reader *reader, tape_ref site) {
     const tape_dict *dict = reader->pass->dict;
     const site_facts *facts = &reader->pass->sites.items[site];
     bool is_read = facts->process == reader->process || reader->process == EVERY_PROCESS;
-    if (!is_read || !(facts->is_work || facts->kind == TAPE_SYNC))
-        return (launch_site){NO_LAUNCH, 0};
-    launch_symbol symbol = {facts->kind, .involves_host = facts->kind == TAPE_SYNC,
+    const tape_launch *untimed = facts->kind == TAPE_LAUNCH ? tape_get_launch(dict, site) : NULL;
+    bool is_untraced = untimed && untimed->untraced && untimed->is_kernel;
+    if (!is_read || !(facts->is_work || facts->kind == TAPE_SYNC || is_untraced))
+        return (launch_site){.own = NO_LAUNCH};
+    launch_symbol symbol = {is_untraced ? TAPE_KERNEL : facts->kind,
+                            .involves_host = facts->kind == TAPE_SYNC,
                             .unlaunched = !facts->thread};
     int64_t thread = (int64_t)((uint64_t)facts->process << 32 ^
                                (uint64_t)tape_get_thread(dict, facts->thread)->tid);
     int64_t direction = 0;
-    if (facts->kind == TAPE_KERNEL) {
+    if (is_untraced) {
+        symbol.name = (tape_ref)untimed->name;
+    } else if (facts->kind == TAPE_KERNEL) {
         symbol.name = (tape_ref)tape_get_kernel(dict, site)->name;
         symbol.in_graph = tape_get_kernel(dict, site)->in_graph;
     } else if (facts->kind == TAPE_COPY) {
@@ -68,9 +73,9 @@ static launch_site describe(launch_reader *reader, tape_ref site) {
     if (symbol.in_graph)
         symbol.any_graph = number_symbol(reader, (launch_symbol){.in_graph = true}, thread, 0);
     /* The nodes of one graph run on any streams. */
-    return (launch_site){
-        number_symbol(reader, symbol, thread, direction),
-        number_lane(reader, thread, symbol.in_graph ? -1 : (int64_t)facts->stream)};
+    return (launch_site){number_symbol(reader, symbol, thread, direction),
+                         number_lane(reader, thread, symbol.in_graph ? -1 : (int64_t)facts->stream),
+                         facts->kind};
 }
 
 void launches_learn(launch_reader *reader, tape_ref site) {

@@ -28,12 +28,14 @@ typedef struct {
 typedef struct {
     uint32_t own; /* 0: the site is not yet known */
     uint32_t lane;
+    tape_kind kind; /* of its events; LAUNCH for an untraced kernel */
 } launch_site;
 
 /* Only the launches of one thread on one stream are sure to arrive in their order. */
 typedef struct {
     uint32_t last_own;
     int64_t last_graph_launch;
+    int64_t last_launch, last_end; /* of its latest work */
 } launch_lane;
 
 typedef struct {
@@ -56,7 +58,8 @@ void launches_learn(launch_reader *reader, tape_ref site);
 
 typedef struct {
     uint32_t own, previous;
-    bool later_node; /* of a graph launch that was already seen */
+    bool later_node;         /* of a graph launch that was already seen */
+    int64_t on_host, on_gpu; /* when the host made the launch, and when the GPU got to it */
 } seen_launch;
 
 static inline seen_launch launches_see(launch_reader *reader, const tape_event *event) {
@@ -69,8 +72,18 @@ static inline seen_launch launches_see(launch_reader *reader, const tape_event *
             return (seen_launch){site.own, .later_node = true};
         lane->last_graph_launch = event->value;
     }
-    seen_launch seen = {site.own, lane->last_own, false};
+    seen_launch seen = {site.own, lane->last_own, false, event->start, event->start};
     lane->last_own = site.own;
+    if (site.kind == TAPE_SYNC) {
+        seen.on_gpu = event->end;
+    } else if (RARELY(site.kind == TAPE_LAUNCH)) {
+        if (lane->last_launch <= event->start)
+            seen.on_gpu = larger(event->start, lane->last_end);
+    } else {
+        seen.on_host = lane->last_launch =
+            event->value == NOT_LAUNCHED ? event->start : event->value;
+        lane->last_end = event->end;
+    }
     return seen;
 }
 
@@ -79,13 +92,4 @@ static inline bool is_anchor(const launch_reader *reader, step_anchor anchor, se
         return !seen.later_node && reader->symbols.items[seen.own].any_graph == anchor.own;
     return seen.own == anchor.own && !seen.later_node &&
            (anchor.kind == SYMBOL_OWN || seen.previous == anchor.previous);
-}
-
-/* When the host made the launch, and when the GPU got to it. */
-static inline int64_t time_on_host(const launch_symbol *symbol, const tape_event *event) {
-    return symbol->kind == TAPE_SYNC || event->value == NOT_LAUNCHED ? event->start : event->value;
-}
-
-static inline int64_t time_on_gpu(const launch_symbol *symbol, const tape_event *event) {
-    return symbol->kind == TAPE_SYNC ? event->end : event->start;
 }

@@ -28,6 +28,7 @@ static inline bool in_slowdown(const report_steps *steps, const job_step *step) 
 typedef struct {
     job_steps steps;                   /* none is in two groups */
     int64_t kernels, launched_earlier; /* than the step in which they ran */
+    int64_t modelled;                  /* kernels whose lengths are only estimates */
     double queued_ns;                  /* of all kernels, from launch to start */
     map ns_by_part; /* by part_key; the time plus PART_BIAS, as it may be 0 or less for a while */
 } step_group;

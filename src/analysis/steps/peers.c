@@ -64,16 +64,14 @@ void peers_take(step_peers *self, const tape_batch *batch) {
     for (tape_ref site; (site = (tape_ref)self->roles.count) < self->pass->sites.count;) {
         bool followed = self->pass->sites.items[site].process == self->plan->process;
         site_role role = followed ? ROLE_NONE : step_role_of(self->plan, site);
-        *LIST_PUSH(self->roles) = role == ROLE_UNTRACED ? ROLE_NONE : role;
+        *LIST_PUSH(self->roles) = role == ROLE_UNTRACED || role == ROLE_WINDOW ? ROLE_NONE : role;
     }
     step_boundary boundary;
     for (const tape_event *event = batch->events; event < batch->events + batch->count; event++) {
         site_role role = self->roles.items[event->site];
         if (role == ROLE_LAUNCH) {
             seen_launch seen = launches_see(&self->launches, event);
-            if (RARELY(is_like_anchor(self, seen)) &&
-                boundary_on_gpu(self->plan, &self->launches.symbols.items[seen.own], event,
-                                &boundary))
+            if (RARELY(is_like_anchor(self, seen)) && boundary_on_gpu(self->plan, seen, &boundary))
                 add_boundary(self, event, boundary);
         } else if (role == ROLE_BREAK) {
             add_break(self, event);

@@ -34,7 +34,6 @@ static void add_work(profiler *self, size_t group, tape_ref site, int64_t start,
     busy_time *busy = &self->busy[group];
     busy_add(busy, &busy->lanes[(facts->stream + facts->thread) % BUSY_LANES], start, end);
     if (facts->kind == TAPE_KERNEL) {
-
         add_ns(&self->groups[group], PART_KERNEL, (uint32_t)tape_get_kernel(dict, site)->name,
                end - start);
         return;
@@ -42,8 +41,10 @@ static void add_work(profiler *self, size_t group, tape_ref site, int64_t start,
     add_ns(&self->groups[group], PART_COPIES, transfer_direction(dict, site), end - start);
 }
 
-static void count_kernel(step_group *group, const job_step *step, const tape_event *kernel) {
+static void count_kernel(step_group *group, const job_step *step, const tape_event *kernel,
+                         tape_timing timing) {
     group->kernels++;
+    group->modelled += timing == TAPE_MODELLED;
     if (kernel->value == NOT_LAUNCHED)
         return;
     group->launched_earlier += kernel->value < step->start;
@@ -86,7 +87,7 @@ static bool take(void *state, const tape_batch *batch) {
             int64_t end = smaller(event->end, windows[i].end);
             const site_facts *facts = &self->pass->sites.items[event->site];
             if (facts->kind == TAPE_KERNEL)
-                count_kernel(&self->groups[group], &windows[i], event);
+                count_kernel(&self->groups[group], &windows[i], event, facts->timing);
             if (facts->is_work)
                 add_work(self, group, event->site, start, end);
             else

@@ -22,9 +22,8 @@ static void take_launch(sampler *self, const tape_event *event) {
             self->sample.items[*graph - 1].nodes++;
         return;
     }
-    const launch_symbol *symbol = &self->reader->symbols.items[seen.own];
-    *LIST_PUSH(self->sample) = (sampled_launch){
-        time_on_host(symbol, event), time_on_gpu(symbol, event), seen.own, seen.previous, 1};
+    *LIST_PUSH(self->sample) =
+        (sampled_launch){seen.on_host, seen.on_gpu, seen.own, seen.previous, 1};
     *graph = self->sample.count;
     self->left--;
 }

@@ -20,7 +20,7 @@ static void offer(step_series *series, job_step step) {
 }
 
 static int by_duration(const void *left, const void *right) {
-    return COMPARE(step_ns(left), step_ns(right));
+    return COMPARE(step_own_ns(left), step_own_ns(right));
 }
 
 static void replace_fastest(job_step *heap, job_step step) {
@@ -76,8 +76,8 @@ void step_percentiles(const job_steps *steps, int64_t *p50_ns, int64_t *p99_ns) 
         count += step->weight;
     for (const job_step *step = sorted; faster * 100 < count * 99; faster += step++->weight) {
         if (faster * 2 < count)
-            *p50_ns = step_ns(step);
-        *p99_ns = step_ns(step);
+            *p50_ns = step_own_ns(step);
+        *p99_ns = step_own_ns(step);
     }
     free(sorted);
 }

@@ -40,7 +40,7 @@ static curve curve_of(const report_steps *steps) {
     for (size_t i = steps->warm_up; i < steps->list.count; i++) {
         if (steps->list.items[i].traced == traced) {
             *LIST_PUSH(made.places) = i;
-            *LIST_PUSH(made.logs) = log((double)step_ns(&steps->list.items[i]));
+            *LIST_PUSH(made.logs) = log((double)step_own_ns(&steps->list.items[i]));
         }
     }
     made.count = made.logs.count;

@@ -27,7 +27,7 @@ static quartiles spread_of(const report_steps *steps, size_t first, size_t end,
     double_list durations = {0};
     for (size_t i = first; i < end; i++)
         if (wanted(steps, &steps->list.items[i]))
-            *LIST_PUSH(durations) = (double)step_ns(&steps->list.items[i]);
+            *LIST_PUSH(durations) = (double)step_own_ns(&steps->list.items[i]);
     quartiles spread =
         durations.count ? quartiles_of(durations.items, durations.count) : (quartiles){1, 1, 1};
     LIST_FREE(durations);
@@ -43,9 +43,9 @@ static size_t warm_up_of(const report_steps *steps) {
     double settled = fmax(usual.median * LEAST_WARM_UP_RATIO, usual.high);
     size_t end = 0;
     for (size_t i = 0; i < EARLY_STEPS && i < count / 3 && list[i].index < EARLY_STEPS; i++)
-        if ((double)step_ns(&list[i]) > slow_above(usual))
+        if ((double)step_own_ns(&list[i]) > slow_above(usual))
             end = i + 1;
-    while (end && end < count / 2 && (double)step_ns(&list[end]) > settled)
+    while (end && end < count / 2 && (double)step_own_ns(&list[end]) > settled)
         end++;
     return end;
 }
@@ -80,7 +80,7 @@ static void total_up(report_steps *steps) {
                 capped_sum(steps->warm_up_ns, capped_product(step_ns(step), step->weight));
             continue;
         }
-        ns += (double)step_ns(step) * step->weight;
+        ns += (double)step_own_ns(step) * step->weight;
         count += step->weight;
     }
     steps->warm_up_count = steps->warm_up ? list[steps->warm_up].index : 0;
@@ -93,7 +93,7 @@ static void total_up(report_steps *steps) {
 static int slowest_first(const void *left, const void *right) {
     const slow_step *one = left;
     const slow_step *other = right;
-    int order = COMPARE(step_ns(&other->step), step_ns(&one->step));
+    int order = COMPARE(step_own_ns(&other->step), step_own_ns(&one->step));
     return order ? order : COMPARE(one->step.index, other->step.index);
 }
 
@@ -136,14 +136,14 @@ static void find_slow_steps(report_steps *steps) {
     for (job_step *step = &steps->list.items[steps->warm_up]; step < steps->list.items + count;
          step++) {
         int level = in_slowdown(steps, step);
-        step->slow = (double)step_ns(step) > limits[level];
+        step->slow = (double)step_own_ns(step) > limits[level];
         if (!step->slow)
             continue;
         int64_t typical_ns = capped_round(usual[level].median);
         *LIST_PUSH(slow) = (slow_step){*step, .typical_ns = typical_ns};
         steps->slow_count += step->weight;
         steps->slow_excess_ns = capped_sum(
-            steps->slow_excess_ns, capped_product(step_ns(step) - typical_ns, step->weight));
+            steps->slow_excess_ns, capped_product(step_own_ns(step) - typical_ns, step->weight));
     }
     steps->slow_period = period_of(&slow);
     choose_examined(steps, &slow);

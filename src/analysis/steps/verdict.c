@@ -61,7 +61,7 @@ static void add_slow_steps(tape_report *report) {
             continue;
         worst = worst && worst < alike ? worst : alike;
         count += step->weight;
-        int64_t excess_ns = larger(step_ns(step) - alike->typical_ns, 0);
+        int64_t excess_ns = larger(step_own_ns(step) - alike->typical_ns, 0);
         cost_ns = capped_sum(cost_ns, capped_product(excess_ns, step->weight));
     }
     if (worst && matters(steps, cost_ns, LEAST_SLOW_STEPS_SHARE))

@@ -18,7 +18,7 @@ static json_t *idle_row(const tape_report *report, const report_idle *idle) {
         {"device", json_uuid(idle->device)}, {"from_ns", json_amount(idle->from)},
         {"to_ns", json_amount(idle->to)}, {"busy_ns", json_amount(idle->busy_ns)},
         {"idle_ns", json_amount(idle->idle_ns)}, {"exact", json_boolean(idle->exact)},
-        {"parts", parts_of(report, idle)},
+        {"estimated", json_boolean(idle->estimated)}, {"parts", parts_of(report, idle)},
         {"steady", JSON_OBJECT({"from_ns", json_amount(idle->steady_from)},
                                {"traced_ns", json_amount(idle->steady_ns)},
                                {"rested_ns", json_amount(idle->rested_ns)},

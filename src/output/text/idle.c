@@ -23,7 +23,8 @@ static void add_part(text_table *table, const tape_report *report, const report_
                      idle_cause cause) {
     const idle_part *part = &idle->parts[cause];
     table_row *row = table_add(table, 0, spaced(idle_cause_name(cause)).text);
-    SET_CELLS(row, idle->exact ? duration_text(part->ns) : estimate_text(duration_text(part->ns)),
+    bool is_exact = idle->exact && !idle->estimated && cause != IDLE_OVERHEAD;
+    SET_CELLS(row, is_exact ? duration_text(part->ns) : estimate_text(duration_text(part->ns)),
               share_text(ratio(part->ns, known_idle_ns(idle))),
               share_text(ratio(part->ns, traced_ns(idle))),
               count_text(part->count ? part->count : UNKNOWN));
@@ -68,6 +69,10 @@ static void print_notes(const text_page *page, const report_idle *idle) {
                    "Start-up lasted until %s; after it the GPU was busy %s of the time.",
                    duration_text(idle->steady_from).text,
                    share_text(ratio(idle->steady_busy_ns, idle->steady_ns)).text);
+    if (ratio(idle->parts[IDLE_OVERHEAD].ns, idle->steady_ns) >= 0.01)
+        print_line(page->out, 2, "Without gputape's overhead it would have been busy about %s%s.",
+                   share_text(ratio(idle->steady_busy_ns, steady_own_ns(idle))).text,
+                   idle->steady_from > idle->from ? "" : " of the time");
     if (idle->copying_ns)
         print_line(page->out, 2,
                    "Copies from and to the host took %s%s; kernels ran during %s of that.",

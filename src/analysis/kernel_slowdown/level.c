@@ -1,0 +1,118 @@
+/* A time that wanders or grows with the input, as attention's does, has no two steady levels. */
+#include "analysis/kernel_slowdown/level.h"
+
+#include "base/numbers.h"
+
+#define LEAST_GROWTH 0.15
+#define MOST_SCATTER 0.05 /* of the points of a level */
+#define SEPARATION 6.0    /* of two levels, in their scatter */
+#define SEPARATION_OF_FEW 20.0
+
+enum { MOST_POINTS = 32, FEW_POINTS = 2, FEWEST_LAUNCHES = 8 };
+
+typedef struct {
+    kernel_times points[MOST_POINTS];
+    size_t count;
+} curve;
+
+static void merge(kernel_times *into, const kernel_times *later) {
+    *into =
+        (kernel_times){into->count ? into->first : later->first, later->last,
+                       into->count + later->count, into->ns + later->ns, into->logs + later->logs};
+}
+
+/* A point is some whole stretches, so that it averages the shapes that a kernel serves. */
+static curve curve_of(const kernel_history *history, size_t points) {
+    curve made = {0};
+    size_t stretches = (history->count + points - 1) / points, taken = 0;
+    kernel_times point = {0};
+    LIST_EACH(stretch, *history) {
+        merge(&point, stretch);
+        if (++taken < stretches)
+            continue;
+        made.points[made.count++] = point;
+        point = (kernel_times){0};
+        taken = 0;
+    }
+    return made;
+}
+
+typedef struct {
+    double points, sum, squares; /* of the points' mean logarithms */
+    kernel_times all;
+} level;
+
+static void add_point(level *own, const kernel_times *point) {
+    double value = point->logs / (double)point->count;
+    own->points++;
+    own->sum += value;
+    own->squares += value * value;
+    merge(&own->all, point);
+}
+
+static double scatter_of(const level *own) {
+    return sqrt(fmax(own->squares - own->sum * own->sum / own->points, 0) / (own->points - 1));
+}
+
+/* How many times what it takes the points from `first` to `end` lie above the rest. The point on
+ * either side of them may hold both levels, and is left out. */
+static double clarity_of(const curve *all, size_t first, size_t end, level_rise *rise) {
+    level usual = {0}, slow = {0};
+    for (size_t i = 0; i < all->count; i++)
+        if (i >= first && i < end)
+            add_point(&slow, &all->points[i]);
+        else if (i < FEW_POINTS || (i + 1 != first && i != end))
+            add_point(&usual, &all->points[i]);
+    double growth = slow.sum / slow.points - usual.sum / usual.points;
+    double scatter = fmax(fmax(scatter_of(&usual), scatter_of(&slow)), 1e-3);
+    const kernel_times *edge = &all->points[first - 1];
+    bool edge_is_slow = edge->logs / (double)edge->count > usual.sum / usual.points + growth / 2;
+    const kernel_times *onset = edge + !edge_is_slow;
+    *rise =
+        (level_rise){onset[-1].last + (onset->first - onset[-1].last) / 2,
+                     end < all->count ? slow.all.last : INT64_MAX,
+                     usual.all.ns / (double)usual.all.count, slow.all.ns / (double)slow.all.count};
+    if (growth < log1p(LEAST_GROWTH) || scatter > MOST_SCATTER ||
+        rise->after_ns <= rise->before_ns ||
+        smaller(usual.all.count, slow.all.count) < FEWEST_LAUNCHES)
+        return 0;
+    return growth / scatter /
+           (fmin(usual.points, slow.points) > FEW_POINTS ? SEPARATION : SEPARATION_OF_FEW);
+}
+
+static bool has_range(const curve *all) {
+    double low = INFINITY, high = -INFINITY;
+    for (const kernel_times *point = all->points; point < all->points + all->count; point++) {
+        low = fmin(low, point->logs / (double)point->count);
+        high = fmax(high, point->logs / (double)point->count);
+    }
+    return high - low >= log1p(LEAST_GROWTH);
+}
+
+static bool find_in(const curve *all, level_rise *found) {
+    double best = 1;
+    for (size_t first = FEW_POINTS; first < all->count; first++) {
+        for (size_t end = first + FEW_POINTS; end <= all->count; end++) {
+            level_rise rise;
+            /* To have ended, it needs a usual point after the one that is left out. */
+            double clarity = end + 1 == all->count ? 0 : clarity_of(all, first, end, &rise);
+            if (clarity > best) {
+                best = clarity;
+                *found = rise;
+            }
+        }
+    }
+    return best > 1;
+}
+
+/* The finest curve dates it best; a coarser one has less noise. */
+bool find_level_rise(const kernel_history *history, level_rise *found) {
+    for (size_t points = MOST_POINTS; points >= MOST_POINTS / 4; points /= 2) {
+        curve all = curve_of(history, points);
+        if (!has_range(&all))
+            return false;
+        if (find_in(&all, found))
+            return true;
+    }
+    return false;
+}

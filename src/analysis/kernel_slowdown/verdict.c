@@ -1,0 +1,166 @@
+/* What the kernels that turned slower cost, and the finding on the costliest. */
+#include "analysis/kernel_slowdown/watch.h"
+
+#define LEAST_SHARE 0.005 /* of the time of all kernels on its device, meanwhile */
+#define LEAST_COST MILLISECOND
+#define SAMPLING_ERROR (3.0 * MICROSECOND)
+
+enum { PARTS = 1024 };
+
+typedef struct {
+    const kernel_name *name;
+    uint32_t process, device;
+    level_rise rise;
+    double launches;
+} slower_kernel;
+
+typedef struct {
+    kernel_watch *watch;
+    tape_report *report;
+    LIST(slower_kernel) slower;
+    int64_t from, part_ns;
+    double *kernel_ns; /* for each device, in PARTS even parts of the time since `from` */
+} verdict;
+
+static double cost_of(const slower_kernel *kernel) {
+    return kernel->launches * (kernel->rise.after_ns - kernel->rise.before_ns);
+}
+
+static bool is_named_by_slowdown(const tape_report *report, const kernel_name *name) {
+    const step_growth *growth = &report->steps.slowdown.growth;
+    LIST_EACH(finding, report->findings)
+        for (size_t i = 0; finding->kind == FINDING_SLOWDOWN && i < growth->part_count; i++)
+            if (growth->parts[i].kernel == name)
+                return true;
+    return false;
+}
+
+/* A collective's time is mostly its wait for other ranks. */
+static bool may_matter(const tape_report *report, const kernel_name *name) {
+    double least_ns = fmax(LEAST_SHARE * (double)report->kernel_ns, LEAST_COST);
+    for (const report_kernel *kernel = report->kernels.items;
+         kernel < report->kernels.items + report->kernels.count &&
+         (double)kernel->work.total_ns * (double)report->devices.count >= least_ns;
+         kernel++)
+        if (kernel->name == name)
+            return !strcasestr(name->full, "nccl") && !is_named_by_slowdown(report, name);
+    return false;
+}
+
+static void examine(verdict *self, launch_series *series) {
+    const tape_dict *dict = self->report->dict;
+    const site_facts *facts = &self->watch->pass->sites.items[series->site];
+    level_rise rise;
+    if (!find_level_rise(&series->traced, &rise) &&
+        !(find_level_rise(&series->sampled, &rise) &&
+          rise.after_ns - rise.before_ns > SAMPLING_ERROR))
+        return;
+    const kernel_name *name = kernel_names_get(
+        &self->report->names, tape_get_text(dict, tape_get_kernel(dict, series->site)->name));
+    if (!may_matter(self->report, name))
+        return;
+    *LIST_PUSH(self->slower) = (slower_kernel){name, facts->process, facts->device, rise, 0};
+    series->rise = (uint32_t)self->slower.count;
+    self->from = smaller(self->from, rise.from);
+}
+
+static double *part_at(const verdict *self, uint32_t device, int64_t moment) {
+    return &self->kernel_ns[(size_t)device * PARTS +
+                            (size_t)smaller(larger(moment - self->from, 0) / self->part_ns,
+                                            PARTS - 1)];
+}
+
+/* Launches that were not measured were as slow, and so were those in the rests of budget mode. */
+static bool count_launches(void *state, const tape_batch *batch) {
+    verdict *self = state;
+    for (const tape_event *event = batch->events; event < batch->events + batch->count; event++) {
+        const launch_series *series = series_of(self->watch, event->site);
+        if (!series)
+            continue;
+        const site_facts *facts = &self->watch->pass->sites.items[event->site];
+        double scale = self->report->processes.items[facts->process].scale;
+        *part_at(self, facts->device, event->start) += scale * (double)(event->end - event->start);
+        slower_kernel *kernel = series->rise ? &self->slower.items[series->rise - 1] : NULL;
+        if (kernel && event->start >= kernel->rise.from && event->start <= kernel->rise.to)
+            kernel->launches += scale;
+    }
+    return true;
+}
+
+static int by_kernel(const void *left, const void *right) {
+    const slower_kernel *one = left;
+    const slower_kernel *other = right;
+    int order = COMPARE(one->device, other->device);
+    order = order ? order : strcmp(one->name->full, other->name->full);
+    return order ? order : COMPARE(cost_of(other), cost_of(one));
+}
+
+/* The series of one name on one device become one, with the period of the costliest. */
+static void merge_series(verdict *self) {
+    LIST_SORT(self->slower, by_kernel);
+    slower_kernel *kept = self->slower.items;
+    for (const slower_kernel *next = kept + 1; next < self->slower.items + self->slower.count;
+         next++) {
+        if (next->name != kept->name || next->device != kept->device) {
+            *++kept = *next;
+        } else if (next->launches > 0) {
+            kept->launches += next->launches;
+            double weight = next->launches / kept->launches;
+            kept->rise.before_ns += weight * (next->rise.before_ns - kept->rise.before_ns);
+            kept->rise.after_ns += weight * (next->rise.after_ns - kept->rise.after_ns);
+        }
+    }
+    self->slower.count = (size_t)(kept + 1 - self->slower.items);
+}
+
+/* By how much it made all kernels' time grow; 0 if that is not notable. */
+static double share_of(const verdict *self, const slower_kernel *kernel) {
+    double cost = cost_of(kernel), all_ns = 0;
+    for (const double *part = part_at(self, kernel->device, kernel->rise.from);
+         part <= part_at(self, kernel->device, kernel->rise.to); part++)
+        all_ns += *part;
+    double share = cost / fmax(all_ns - cost, kernel->launches * kernel->rise.before_ns);
+    return cost >= LEAST_COST && share >= LEAST_SHARE ? share : 0;
+}
+
+static void add_costliest(const verdict *self) {
+    const slower_kernel *worst = NULL;
+    LIST_EACH(kernel, self->slower)
+        if (share_of(self, kernel) > 0 && (!worst || cost_of(kernel) > cost_of(worst)))
+            worst = kernel;
+    if (!worst)
+        return;
+    int64_t kernels = 0;
+    LIST_EACH(kernel, self->slower)
+        kernels += kernel->device == worst->device && share_of(self, kernel) > 0;
+    const level_rise *rise = &worst->rise;
+    add_finding(
+        self->report,
+        (report_finding){
+            FINDING_KERNEL_SLOWDOWN, capped_round(cost_of(worst)),
+            &self->report->processes.items[worst->process],
+            &self->report->devices.items[worst->device], .estimated = true,
+            .evidence = {TEXT("kernel", worst->name->full),
+                         TEXT("short_name", worst->name->short_name), AMOUNT("from_ns", rise->from),
+                         AMOUNT("to_ns", rise->to == INT64_MAX ? UNKNOWN : rise->to),
+                         AMOUNT("before_ns", capped_round(rise->before_ns)),
+                         AMOUNT("after_ns", capped_round(rise->after_ns)),
+                         AMOUNT("count", capped_round(worst->launches)),
+                         NUMBER("share", share_of(self, worst)), AMOUNT("kernels", kernels)}});
+}
+
+void add_kernel_slowdown(kernel_watch *watch) {
+    verdict self = {watch, watch->pass->report, .from = INT64_MAX};
+    LIST_EACH(series, watch->series)
+        examine(&self, series);
+    if (!self.slower.count)
+        return;
+    self.from = larger(self.from, 0);
+    self.part_ns = larger(self.report->to - self.from, 0) / PARTS + 1;
+    self.kernel_ns = allocate(self.report->devices.count, PARTS * sizeof(double));
+    detail_revisit(watch->pass, self.from, INT64_MAX, count_launches, &self);
+    merge_series(&self);
+    add_costliest(&self);
+    free(self.kernel_ns);
+    LIST_FREE(self.slower);
+}
