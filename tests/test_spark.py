@@ -6,6 +6,7 @@ import re
 import sys
 
 import pytest
+from exports.tapes import write_estimates
 from pyspark.sql import SparkSession, functions
 from sql_support import FIXTURES, ODD_NAMES, export, make_every_kind, make_ranks
 from support import ROOT, gputape
@@ -159,6 +160,14 @@ def test_odd_names_and_what_is_missing(tape, tmp_path, spark):
     assert f"{2 * 12 * len(ODD_NAMES)} events were dropped" in text
     assert "times GPU work was not traced" in text
     assert "is a tape in two exports?" in text
+
+
+def test_estimated_kernels_are_marked(tape, tmp_path, spark):
+    fleet = job.analyse(spark, exported(tmp_path, write_estimates(tape)))
+    (gemm,) = fleet["kernels"]
+    keys = ("count", "traced_count", "total_ns", "max_ns")
+    assert [gemm[key] for key in keys] == [2, 1, 3_000_000, 1_000_000]
+    assert "~3.0" in job.as_text(fleet, 1)
 
 
 def test_without_collectives_stragglers_are_unknown(tmp_path, spark):

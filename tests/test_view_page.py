@@ -93,6 +93,28 @@ def test_each_kind_of_event_is_at_its_time(story):
     expect(story.page.locator("#labels [data-kind=work]")).to_have_text("compute (stream 9)")
 
 
+def test_estimates_windows_and_suspects_are_marked(viewer, tmp_path):
+    page = viewer.open(make_page(make_tape(tmp_path, "windows")))
+    viewer.show(0, 1000 * MS)
+    assert viewer.hover("work", 150 * MS)["Duration"] == "60.0 ms (60,000,000 ns)"
+    estimated = viewer.hover("work", 350 * MS)
+    assert (estimated[""], estimated["Duration"]) == ("~gemm", "~60.0 ms")
+    assert estimated["GPU times"].startswith("estimated")
+    assert viewer.hover("windows", 100 * MS)[""] == "traced from the start"
+    assert viewer.hover("hangs", 900 * MS)[""] == "hang: one of 2 kernels"
+    opacity = [
+        viewer.pixel(*viewer.point("work", ms * MS, height=height))[3]
+        for ms in (175, 475)
+        for height in (0.5, 0.85)
+    ]
+    assert opacity == [255, 255, 255, 0]
+    expect(page.locator("#outcome")).to_contain_text("thin bars and ~ are estimates")
+    expect(page.locator("#findings")).to_contain_text("one of these 2 kernels: scan, spin")
+    page.get_by_role("tab", name="Tables").click()
+    cells = page.locator("#tables tbody td").all_text_contents()
+    assert cells[2:8] == ["~480 ms", "8", "~60.0 ms", "60.0 ms", "60.0 ms", "2"]
+
+
 def test_the_picture_has_colours_arrows_and_gaps_in_both_themes(story):
     assert story.pixel(*story.point("scopes", 290 * MS, 1)) == [0x12, 0xAB, 0x34, 255]
     assert story.pixel(*story.point("states", 240 * MS)) == [0x72, 0xFF, 0x68, 255]

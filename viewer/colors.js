@@ -61,10 +61,12 @@ function chooseColor(site) {
     case "hang":
     case "launch":
     case "standing":
-      return ["#f0b04a", "#e5484d"][site.state] ?? GREY;
+      return site.untraced ? GREY : (["#f0b04a", "#e5484d"][site.state] ?? GREY);
     case "fault":
     case "loss":
       return "#e5484d";
+    case "detail_window":
+      return site.switching ? "#f0b04a" : "#66c78f";
     case "sync":
     case "gap":
     case "step":

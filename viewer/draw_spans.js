@@ -12,6 +12,7 @@ export const COARSE_BINS = 8;
 const DIMMED = 0.13;
 const SHADES = 8;
 const MOST_LANES = 4;
+const ESTIMATED_HEIGHT = 0.5;
 const LETTER_WIDTH = 6.2;
 
 /** @param {Piece} piece */
@@ -82,11 +83,23 @@ export function laneBox({ line, y, laneCount }, lane = 0) {
 }
 
 /**
+ * Estimated work is thinner, which shows at any zoom.
+ * @param {Piece} piece
+ * @param {[top: number, height: number]} box
+ * @returns {[top: number, height: number]}
+ */
+function boxOf({ site }, [top, height]) {
+  const own = site.estimated ? Math.round(height * ESTIMATED_HEIGHT) : height;
+  return [top + (height - own) / 2, own];
+}
+
+/**
  * @param {CanvasRenderingContext2D} pen
  * @param {Piece} piece
  * @param {[top: number, height: number]} box
  */
-function drawBar(pen, piece, [top, height]) {
+function drawBar(pen, piece, box) {
+  const [top, height] = boxOf(piece, box);
   const [left, right] = [nearXOf(piece.start), nearXOf(piece.end)];
   const color = colorOf(piece.site);
   pen.globalAlpha = strength(piece);
@@ -127,16 +140,17 @@ function markMerged(pen, { start, end, count }, [top, height]) {
 export function drawSpans(pen, drawn, bin) {
   /** @param {Piece} piece */
   const isWide = (piece) => piece.count === 1 && piece.end - piece.start >= bin;
-  const [top, height] = laneBox(drawn);
+  const box = laneBox(drawn);
   const narrow = drawn.pieces.filter((piece) => !isWide(piece));
   eachColumn(narrow, bin, SHADES, (left, width, share, piece) => {
     pen.globalAlpha = strength(piece) * (state.query ? 1 : 0.42 + 0.58 * share);
     pen.fillStyle = colorOf(piece.site);
+    const [top, height] = boxOf(piece, box);
     pen.fillRect(left, top, width, height);
   });
   drawn.pieces.forEach((piece, i) => {
     if (isWide(piece)) drawBar(pen, piece, laneBox(drawn, drawn.lanes[i]));
-    else if (piece.end - piece.start > COARSE_BINS * bin) markMerged(pen, piece, [top, height]);
+    else if (piece.end - piece.start > COARSE_BINS * bin) markMerged(pen, piece, boxOf(piece, box));
   });
   pen.globalAlpha = 1;
 }

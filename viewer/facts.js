@@ -2,12 +2,21 @@
 import { queueingOf } from "viewer/draw_arrows.js";
 import { namesOf } from "viewer/entries.js";
 import { duration, moment, number, percent, reading, size } from "viewer/format.js";
-import { captionOf, groupName, nameOf, numberedName, readingName } from "viewer/names.js";
+import {
+  captionOf,
+  estimateMark,
+  groupName,
+  nameOf,
+  numberedName,
+  readingName,
+} from "viewer/names.js";
 import { state } from "viewer/state.js";
 
 /** @typedef {[string, string | false | null | undefined]} Fact left out unless it has a text */
 
 const LAUNCH_STATES = ["not known to have finished", "unfinished", "finished"];
+
+const TIMINGS = [null, "estimated from traced launches like it", "estimated from a pair of events"];
 
 /** @param {Placed} event */
 export function headingOf({ row, piece }) {
@@ -26,10 +35,11 @@ export function headingOf({ row, piece }) {
  */
 function mergedFacts(row, { start, end, busy, site }) {
   const share = end > start ? ` (${percent(Math.min(1, busy / (end - start)))})` : "";
+  const about = row.kind === "busy" ? estimateMark() : site.estimated ? "~" : "";
   return [
     ["Start", moment(start)],
     ["Over", duration(end - start)],
-    ["Busy", busy > 0 && `${duration(busy)}${share}`],
+    ["Busy", busy > 0 && `${about}${duration(busy)}${share}`],
     [busy ? "The longest" : "The first", row.kind !== "busy" && nameOf(site)],
   ];
 }
@@ -57,21 +67,31 @@ function mainFacts(event) {
   const queueing = queueingOf(event);
   const queued = queueing && duration(queueing[1] - queueing[0]);
   const isOwnPath = site.kind === "scope" || site.kind === "mark";
-  const exact = end - start >= 1000 ? ` (${number(end - start)} ns)` : "";
-  const rate = end > start ? `, ${size(Math.round((site.bytes * 1e9) / (end - start)))}/s` : "";
+  const about = site.estimated ? "~" : "";
+  const exact = end - start >= 1000 && !about ? ` (${number(end - start)} ns)` : "";
+  const rate =
+    end > start ? `, ${about}${size(Math.round((site.bytes * 1e9) / (end - start)))}/s` : "";
   return [
-    [site.unfinished ? "Open for" : "Duration", end > start && `${duration(end - start)}${exact}`],
-    [end > start ? "Start" : "At", moment(start)],
+    [
+      site.unfinished ? "Open for" : "Duration",
+      end > start && `${about}${duration(end - start)}${exact}`,
+    ],
+    [
+      end > start ? "Start" : "At",
+      `${state.catalog.rows[event.row].kind === "work" ? about : ""}${moment(start)}`,
+    ],
+    ["GPU times", TIMINGS[site.estimated] ?? (site.untraced > 0 && "unknown: it was not traced")],
     state.catalog.rows[event.row].kind === "launches"
-      ? ["Began on the GPU", `${queued} later`]
-      : ["Launched", queued && `${queued} earlier`],
+      ? ["Began on the GPU", `${about}${queued} later`]
+      : ["Launched", queued && `${about}${queued} earlier`],
     ["In scope", namesOf(isOwnPath ? site.path?.parent : site.path).join("/")],
     ["Domain", isOwnPath && site.path?.domain],
     ["Payload", site.style?.payload > 0 && String(value)],
     ["Size", site.bytes >= 0 && `${size(site.bytes)}${rate}`],
     ["Memory", site.pageable > 0 && "pageable"],
-    ["State", LAUNCH_STATES[site.state]],
-    ["Suspect", site.suspect > 0 && "of the fault"],
+    ["State", !site.untraced && LAUNCH_STATES[site.state]],
+    ["Suspect", site.suspect > 0 ? "of the fault" : site.hang_suspect > 0 && "of the hang"],
+    ["Overhead", site.kind === "detail_window" && `~${duration(Number(value))}`],
     [
       "Number",
       (site.kind === "collective" || site.collective) && Number(value) >= 0 && String(value),
@@ -106,7 +126,7 @@ function furtherFacts(site) {
   /** @param {string} name */
   const extent = (name) =>
     site[`${name}_x`] > 0 && ["x", "y", "z"].map((axis) => site[`${name}_${axis}`]).join(" × ");
-  const shaped = site.grid_x > 0;
+  const shaped = site.grid_x > 0 && (!site.estimated || site.registers > 0);
   const { thread, stream, communicator: group, waiter } = site;
   const kernel = state.summary.report.kernels.find(
     (/** @type {Fields} */ each) => each.short_name === site.name,
@@ -127,7 +147,11 @@ function furtherFacts(site) {
     ["Snapshot", site.snapshot],
     ["Thread", thread && numberedName("thread", thread.tid, thread.name)],
     ["Stream", stream && `${stream.id} of ${stream.device?.model ?? "a GPU"}`],
-    ["All calls", kernel?.count > 0 && `${number(kernel.count)}, mean ${duration(kernel.mean_ns)}`],
+    [
+      "All calls",
+      kernel?.count > 0 &&
+        `${number(kernel.count)}, mean ${kernel.traced_count < kernel.count ? "~" : ""}${duration(kernel.mean_ns)}`,
+    ],
     ["Full name", kernel && kernel.name !== site.name && kernel.name],
   ];
 }

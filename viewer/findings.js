@@ -61,7 +61,12 @@ function caveats({ loss, budget, detail, gaps, notes }) {
     loss.dropped_events > 0 && `${counted(loss.dropped_events, "event")} lost`,
     loss.damaged_segments > 0 && counted(loss.damaged_segments, "damaged file"),
     loss.untimed_kernels > 0 && `${counted(loss.untimed_kernels, "kernel")} without timing`,
-    budget ? "Budget mode: only windows were traced" : gaps.length > 0 && "The recording has gaps",
+    budget?.windows &&
+      `${percent(budget.traced_time_share ?? 0)} of the time traced; thin bars and ~ are estimates`,
+    budget?.untraced_kernels > 0 && `${counted(budget.untraced_kernels, "kernel")} not traced`,
+    budget && !budget.windows
+      ? "Budget mode: only windows were traced"
+      : gaps.length > 0 && "The recording has gaps",
     detail.summarized && `Only totals before ${duration(detail.from_ns)}`,
     notes.length > 0 && `${counted(notes.length, "note")} in the tables`,
   ];
@@ -80,6 +85,18 @@ function goToFinding(period, { pid, host }) {
 }
 
 /**
+ * @param {string} key
+ * @param {Fields} value
+ */
+function evidenceText(key, value) {
+  if (key !== "suspects") return shortened(member(key, value), 600);
+  /** @param {Fields} launch */
+  const named = ({ short_name: name, scope }) =>
+    shortened(`${name ?? "GPU work"}${scope ? ` in ${scope}` : ""}`, 200);
+  return value.map(named).join("; ");
+}
+
+/**
  * @param {Fields} finding
  * @param {number} index
  */
@@ -87,8 +104,8 @@ function findingCard({ text, cost_ns: cost, next_step: nextStep, evidence }, ind
   const period = state.summary.periods[index];
   /** @type {[string, string][]} */
   const facts = Object.entries(evidence)
-    .filter(([, value]) => value !== null)
-    .map(([key, value]) => [spaced(key), shortened(member(key, value), 600)]);
+    .filter(([, value]) => value !== null && value?.length !== 0)
+    .map(([key, value]) => [spaced(key), evidenceText(key, value)]);
   const next = make("span", { className: "muted" }, nextStep ? `Next: ${nextStep}` : "");
   const more = make(
     "details",

@@ -3,6 +3,7 @@ import { inkOn } from "viewer/colors.js";
 import { byId, factList, make, showTooltip } from "viewer/dom.js";
 import { cpuTree, gpuTree } from "viewer/flame_tree.js";
 import { duration, percent, shortened } from "viewer/format.js";
+import { estimateMark } from "viewer/names.js";
 import { matchesQuery, onChange, state } from "viewer/state.js";
 
 /** @typedef {import("viewer/flame_tree.js").Frame} Frame */
@@ -90,7 +91,8 @@ function showFlame() {
   });
   const { tree, about, empty } = MEASURES[current];
   const root = tree();
-  const note = root.ns ? `${about} A click widens a frame.` : empty;
+  const estimates = tree === gpuTree && estimateMark() ? " Their times are partly estimated." : "";
+  const note = root.ns ? `${about}${estimates} A click widens a frame.` : empty;
   byId("flame").replaceChildren(
     make("nav", {}, ...buttons, make("span", { className: "muted" }, note)),
     root.ns ? framesOf(root) : "",

@@ -3,6 +3,7 @@ import { byId, make } from "viewer/dom.js";
 import { rangeText } from "viewer/draw_charts.js";
 import { duration, shortened } from "viewer/format.js";
 import { isOpen, setOpen } from "viewer/layout.js";
+import { estimateMark } from "viewer/names.js";
 import { announce, state } from "viewer/state.js";
 
 /** @type {Map<Line, HTMLElement>} */
@@ -12,7 +13,7 @@ const shown = new Map();
 function noteOf(line) {
   if (line.heading) return line.note;
   const row = state.catalog.rows[line.row];
-  if (row.kind === "busy") return duration(row.busy);
+  if (row.kind === "busy") return `${estimateMark()}${duration(row.busy)}`;
   return row.kind === "metric" || row.kind === "counter" ? rangeText(row) : line.note;
 }
 

@@ -12,6 +12,7 @@ const FEW_THREADS = 4;
 /** @type {Record<string, [section: string, height: number, note: string]>} in their order */
 const KINDS = {
   gaps: ["gaps", 20, ""],
+  windows: ["windows", 20, ""],
   scopes: ["thread", 20, ""],
   states: ["thread", 20, ""],
   ranges: ["thread", 24, "other ranges"],
@@ -111,7 +112,8 @@ function orderOf(row, minor) {
 function titleOf(row) {
   const [section] = KINDS[row.kind];
   if (section === "thread" || section === "stream") return numberedName(section, row.id, row.label);
-  return { gaps: "gaps and losses", busy: "busy" }[section] ?? readingName(row);
+  const titles = { gaps: "gaps and losses", windows: "detail windows", busy: "busy" };
+  return titles[/** @type {keyof titles} */ (section)] ?? readingName(row);
 }
 
 /**

@@ -19,6 +19,13 @@ const GAPS = [
   "no readings: the recorder was away",
 ];
 
+const WINDOWS = [
+  "traced from the start",
+  "traced as the budget allowed",
+  "traced after a change",
+  "traced as asked",
+];
+
 const STAGE_STATES = [
   undefined,
   "initializing",
@@ -52,7 +59,7 @@ export function nameOf(site) {
     case "standing":
       return nameOf(site.collective);
     case "hang":
-      return `${site.state >= 2 ? "slow" : "hang"}: ${site.name ?? "GPU work"}`;
+      return `${site.state >= 2 ? "slow" : "hang"}: ${site.name ?? (site.suspects > 1 ? `one of ${site.suspects} kernels` : "GPU work")}`;
     case "launch":
       return site.name ?? "GPU work";
     case "fault":
@@ -61,6 +68,8 @@ export function nameOf(site) {
       return `rule ${site.rule}`;
     case "gap":
       return GAPS[site.reason] ?? "not traced";
+    case "detail_window":
+      return site.switching ? "held to switch tracing" : (WINDOWS[site.reason] ?? "traced");
     case "loss":
       return `lost ${site.what ?? "events"}`;
     case "device":
@@ -70,9 +79,15 @@ export function nameOf(site) {
   }
 }
 
+/** What goes before a sum of GPU times from all over the timeline. */
+export function estimateMark() {
+  return state.summary?.report.budget?.windows ? "~" : "";
+}
+
 /** @param {Piece} piece */
 export function captionOf({ site, value, count }) {
   if (site.kind === "step" && count === 1) return `step ${value} ends`;
+  if (site.estimated) return `~${nameOf(site)}`;
   return site.unfinished ? `${nameOf(site)} (unfinished)` : nameOf(site);
 }
 

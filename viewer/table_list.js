@@ -10,7 +10,7 @@ import { examples } from "viewer/tabs.js";
 /** @type {Record<string, string>} in the order of the list */
 const COLUMNS = {
   kernels:
-    "short_name share total_ns count mean_ns min_ns max_ns estimated_total_ns grid block registers occupancy_share occupancy_limit",
+    "short_name share total_ns count mean_ns min_ns max_ns traced estimated_total_ns grid block registers occupancy_share occupancy_limit",
   scopes: "path domain total_ns self_ns count p50_ns p99_ns max_ns gpu_ns kernels unfinished",
   transfers: "direction pageable count total_ns bytes bytes_per_second",
   syncs: "",
@@ -31,7 +31,7 @@ const COLUMNS = {
 const TITLES = {
   syncs: "waits for the GPU",
   idle_parts: "why the GPU was idle",
-  cost: "cost of recording",
+  cost: "overhead",
 };
 const HIDDEN = [
   "findings",
@@ -101,12 +101,13 @@ function holdersAt(pools, moment) {
 /** @returns {Table[]} without empty tables and columns */
 export function listTables() {
   const { report } = state.summary;
-  const { steps, loss, notes } = report;
+  const { steps, loss, notes, budget } = report;
   /** @type {Record<string, Fields>} */
   const lists = {
     ...report,
     kernels: report.kernels.map((/** @type {Fields} */ row) => ({
       ...row,
+      ...(budget?.windows && { traced: row.traced_count, estimated_total_ns: null }),
       occupancy_share: row.occupancy?.share,
       occupancy_limit: row.occupancy?.small_grid ? "grid" : row.occupancy?.limit,
     })),
@@ -121,6 +122,10 @@ export function listTables() {
     cost: Object.values(report.cost).some(({ ns }) => ns !== null) ? report.cost : [],
     steps: steps.count ? [{ ...steps, steady: null, slow: null, slowdown: null }] : [],
     slow_steps: steps.slow?.examined,
+    detail_windows: Object.entries(budget?.windows?.by_reason ?? {}).map(([reason, row]) => ({
+      reason,
+      .../** @type {Fields} */ (row),
+    })),
     lost_events: loss.dropped,
     damaged_files: loss.damaged,
     notes: notes.map((/** @type {string} */ note) => ({ note })),
@@ -128,6 +133,20 @@ export function listTables() {
   return [...new Set([...Object.keys(COLUMNS), ...Object.keys(lists)])]
     .filter((key) => !HIDDEN.includes(key))
     .flatMap((key) => tablesOf(key, rowsIn(lists[key])));
+}
+
+/**
+ * Whether a cell holds an estimate.
+ * @param {Fields} row
+ * @param {string} column
+ */
+export function isEstimate(row, column) {
+  if (row[column] === null) return false;
+  if (/^(total_ns|mean_ns|bytes_per_second)$/.test(column)) return row.traced_count < row.count;
+  if (column === "share") return "traced" in row;
+  if (column === "gpu_ns") return row.traced_kernels < row.kernels;
+  if (/^(busy|idle)_ns$/.test(column)) return (row.busy_exact ?? row.exact) === false;
+  return column.startsWith("estimated_");
 }
 
 /** @type {Record<string, [kind: string, (row: Fields) => string, (site: Fields) => string]>} */

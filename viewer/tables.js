@@ -2,7 +2,7 @@
 import { byId, make } from "viewer/dom.js";
 import { counted, member, number, reading, shortened, spaced } from "viewer/format.js";
 import { matchesQuery, onChange, state } from "viewer/state.js";
-import { exampleFinder, listTables } from "viewer/table_list.js";
+import { exampleFinder, isEstimate, listTables } from "viewer/table_list.js";
 import { goToEvent } from "viewer/tabs.js";
 
 /** @typedef {import("viewer/table_list.js").Table} Table */
@@ -62,7 +62,8 @@ function heading(table, column) {
 function cellOf(row, column, numeric) {
   const value = row[column];
   const isReading = row.unit && /^(min|mean|max|last)$/.test(column) && value !== null;
-  const text = isReading ? reading(value, row.unit) : member(column, value);
+  const mark = isEstimate(row, column) ? "~" : "";
+  const text = isReading ? reading(value, row.unit) : `${mark}${member(column, value)}`;
   const cell = make("td", { className: numeric ? "number" : "" }, shortened(text, 300));
   if (!numeric) cell.title = shortened(column === "short_name" ? (row.name ?? text) : text, 2000);
   if (column.endsWith("share") && value) {

@@ -50,6 +50,7 @@ class ScopeRow(MarkRow):
     gpu_ns: int | None
     gpu_self_ns: int | None
     kernels: int | None
+    traced_kernels: int | None
 
 
 class CounterRow(Numbers):
@@ -68,6 +69,7 @@ class KernelRow(TypedDict):
     name: str
     short_name: str
     count: int
+    traced_count: int
     total_ns: int
     mean_ns: int | None
     share: float | None
@@ -78,6 +80,7 @@ class DeviceRow(TypedDict):
     model: str | None
     busy_ns: int | None
     span_ns: int | None
+    busy_exact: bool
 
 
 class Finding(TypedDict):

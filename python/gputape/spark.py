@@ -30,7 +30,8 @@ LEAST_SHARE_OF_SPAN = 0.02
 
 def read_table(spark: SparkSession, exports: Sequence[str], table: str) -> DataFrame:
     folders = [f"{export}/{table}" for export in exports]
-    return spark.read.option("recursiveFileLookup", True).parquet(*folders)
+    # Exports of different releases may differ in their columns.
+    return spark.read.options(recursiveFileLookup=True, mergeSchema=True).parquet(*folders)
 
 
 def quotient(dividend: Column, divisor: Column) -> Column:
@@ -40,18 +41,22 @@ def quotient(dividend: Column, divisor: Column) -> Column:
 
 def kernel_totals(kernels: DataFrame) -> DataFrame:
     """A row for each kernel, with the process in which its mean time is longest."""
+    estimated = f.col("estimated") if "estimated" in kernels.columns else f.lit(False)
+    traced_ns = f.when(~f.coalesce(estimated, f.lit(False)), f.col("duration_ns"))
     by_process = kernels.groupBy("full_name", *PROCESS).agg(
         f.min("name").alias("short_name"),
         f.count("*").alias("count"),
         f.sum("duration_ns").alias("total_ns"),
-        f.min("duration_ns").alias("min_ns"),
-        f.max("duration_ns").alias("max_ns"),
+        f.count(traced_ns).alias("traced_count"),
+        f.min(traced_ns).alias("min_ns"),
+        f.max(traced_ns).alias("max_ns"),
     )
     mean = quotient(f.col("total_ns"), f.col("count")).alias("mean_ns")
     totals = by_process.groupBy(f.col("full_name").alias("name")).agg(
         f.min("short_name").alias("short_name"),
         f.sum("count").alias("count"),
         f.sum("total_ns").alias("total_ns"),
+        f.sum("traced_count").alias("traced_count"),
         f.min("min_ns").alias("min_ns"),
         f.max("max_ns").alias("max_ns"),
         f.count("*").alias("processes"),
@@ -169,13 +174,16 @@ def analyse(spark: SparkSession, exports: Sequence[str]) -> Record:
     collectives = read_table(spark, exports, "collectives")
     matched = matched_collectives(collectives).cache()
     can_compare = not matched.where("compared").isEmpty()
-    fleet = {
-        "kernels": records(kernel_totals(read_table(spark, exports, "kernels"))),
+    kernels = records(kernel_totals(read_table(spark, exports, "kernels")))
+    fleet: Record = {
+        "kernels": kernels,
         "stragglers": stragglers(matched, memberships(collectives)) if can_compare else None,
         "caveats": caveats(
             read_table(spark, exports, "recording"), read_table(spark, exports, "gaps"), matched
         ),
     }
+    if estimated := sum(row["count"] - row["traced_count"] for row in kernels):
+        fleet["caveats"].append(f"{estimated:,} kernels have estimated times (~)")
     matched.unpersist()
     return fleet
 
@@ -203,13 +211,13 @@ def kernel_lines(kernels: list[Record], top: int) -> list[str]:
     lines = [f"{'total ms':>14}{'count':>15}{'mean us':>12}  name, and where it is slowest"]
     for row in kernels[:top]:
         slowest = row["slowest"]
-        lines.append(
-            f"{row['total_ns'] / 1e6:14,.1f}{row['count']:15,}{row['mean_ns'] / 1e3:12,.1f}"
-            f"  {printable(row['short_name'])}"
-        )
+        mark = "~" if row["traced_count"] < row["count"] else ""
+        total, mean = f"{mark}{row['total_ns'] / 1e6:,.1f}", f"{mark}{row['mean_ns'] / 1e3:,.1f}"
+        lines.append(f"{total:>14}{row['count']:15,}{mean:>12}  {printable(row['short_name'])}")
         only_waits = (row["short_name"] or "").startswith("nccl")  # for the rank that is slow
         if slowest["mean_ns"] > 1.05 * row["mean_ns"] and not only_waits:
-            lines.append(f"{'':29}{slowest['mean_ns'] / 1e3:12,.1f}    {process_text(slowest)}")
+            mean = f"{mark}{slowest['mean_ns'] / 1e3:,.1f}"
+            lines.append(f"{'':29}{mean:>12}    {process_text(slowest)}")
     if len(kernels) > top:
         lines.append(f"and {len(kernels) - top:,} more (--top N shows them)")
     return lines if kernels else ["None."]

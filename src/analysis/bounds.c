@@ -84,7 +84,7 @@ static bool is_telling(const counter_slice *slice) {
     for (int i = 0; i < HARDWARE_METRICS; i++)
         if (slice->permille[i] < 0)
             return false;
-    return __builtin_popcountll(slice->busy) >= FULL_64THS;
+    return !slice->has_estimates && __builtin_popcountll(slice->busy) >= FULL_64THS;
 }
 
 static bound_verdict verdict_of(const counter_slice *slice) {

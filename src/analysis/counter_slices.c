@@ -97,12 +97,14 @@ static uint64_t bits_before(const counter_slice *slice, int64_t time) {
 double slices_add_work(counter_slices *all, const tape_event *work, tape_ref name) {
     const site_facts *site = &all->pass->sites.items[work->site];
     device_slices *device = &all->devices[site->device];
+    bool estimated = tape_timing_of(all->pass->dict, work->site) != TAPE_TRACED;
     double sampled = 0;
     for (size_t i = first_ending_after(device, work->start);
          i < device->slices.count && device->slices.items[i].start < work->end; i++) {
         counter_slice *slice = &device->slices.items[i];
         int64_t from = larger(work->start, slice->start), to = smaller(work->end, slice->end);
-        if (from >= to)
+        slice->has_estimates |= estimated;
+        if (from >= to || estimated)
             continue;
         bool first = slice->work_ns == 0;
         slice->name = first || slice->name == name ? name : 0;

@@ -9,6 +9,7 @@ typedef struct {
     double work_ns;                     /* 0: it had none */
     tape_ref name;                      /* of its only kernel; 0 if it had other work too */
     tape_ref path;                      /* the innermost scope that holds all its work */
+    bool has_estimates;                 /* then what ran in it is not known */
 } counter_slice;
 
 typedef struct {
@@ -29,6 +30,6 @@ typedef struct {
 
 void slices_gather(counter_slices *all, const tape_batch *batch);
 void slices_sort(counter_slices *all); /* once all are gathered */
-/* Gives the part of the work's time that lies in slices. `name` is 0 for a copy or a memset. */
+/* Gives the part of traced work's time that lies in slices. `name` is 0 for a copy or a memset. */
 double slices_add_work(counter_slices *all, const tape_event *work, tape_ref name);
 void slices_free(counter_slices *all);

@@ -6,9 +6,11 @@
 
 /* They finish in this order, so a later one may use what an earlier one added to the report. */
 static const detail_consumer *const consumers[] = {
-    &steps_consumer,  &kernel_slowdown_consumer, &idle_consumer,
-    &power_consumer,  &traffic_consumer,         &overlap_consumer,
-    &bounds_consumer, &occupancy_consumer,       NULL,
+    &steps_consumer,    &kernel_slowdown_consumer,
+    &idle_consumer,     &power_consumer,
+    &traffic_consumer,  &overlap_consumer,
+    &bounds_consumer,   &occupancy_consumer,
+    &overhead_consumer, NULL,
 };
 
 typedef struct {

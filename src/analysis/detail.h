@@ -42,7 +42,7 @@ void detail_revisit(const detail_pass *pass, int64_t from, int64_t to, detail_vi
                     void *state);
 
 extern const detail_consumer kernel_slowdown_consumer, idle_consumer, power_consumer,
-    bounds_consumer, occupancy_consumer;
+    bounds_consumer, occupancy_consumer, overhead_consumer;
 
 /* findings.c */
 void add_finding(tape_report *report, report_finding finding);

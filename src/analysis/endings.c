@@ -72,6 +72,13 @@ static void take(report_builder *builder, const tape_event *event) {
     const tape_fault *fault = fields;
     const tape_trigger *trigger = fields;
     tape_kind kind = tape_kind_of(report->dict, event->site);
+    if (kind == TAPE_LAUNCH && launch->hang_suspect) { /* however long ago it was launched */
+        add_item(builder, &report->hang_suspects,
+                 item_of(builder, event, launch->thread, launch->stream, launch->path),
+                 launch->name, 0);
+        if (!launch->last && !launch->suspect)
+            return;
+    }
     if (kind != TAPE_LIFE && kind != TAPE_LABEL &&
         (event->end < builder->request->from || event->start >= builder->request->to))
         return;
@@ -198,6 +205,7 @@ void add_endings(report_builder *builder) {
     LIST_SORT(report->open_scopes, by_thread);
     LIST_SORT(report->waits, by_thread);
     LIST_SORT(report->launches, by_stream);
+    LIST_SORT(report->hang_suspects, by_stream);
     LIST_SORT(report->faults, by_time);
     LIST_SORT(report->hangs, by_time);
     LIST_SORT(report->triggers, by_time);

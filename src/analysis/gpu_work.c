@@ -134,6 +134,7 @@ static void add_kernels(report_builder *builder) {
         if (kernel.work.count || kernel.untimed)
             *LIST_PUSH(report->kernels) = kernel;
         report->kernel_ns = capped_sum(report->kernel_ns, larger(kernel.work.total_ns, 0));
+        report->kernel_ns_estimated |= is_partly_estimated(&kernel.work);
     }
     map_free(&devices);
     LIST_SORT(report->kernels, by_kernel_time);

@@ -2,6 +2,7 @@
  * since a kernel's usual shape need not be the one that takes its time. */
 #include "analysis/detail.h"
 #include "base/clock.h"
+#include "base/hash.h"
 #include "tape/operations.h"
 
 #define NOTABLE_SHARE 0.1 /* of the device's span; the costs are upper bounds */
@@ -56,6 +57,34 @@ static void take(void *state, const tape_batch *batch) {
         time->ns =
             capped_sum(time->ns, larger(smaller(event->end, to) - larger(event->start, from), 0));
     }
+}
+
+static uint64_t shape_of(const occupancy_analysis *self, tape_ref site) {
+    const tape_kernel *launch = tape_get_kernel(self->pass->dict, site);
+    return HASH_OF(self->pass->sites.items[site].device, launch->name, launch->grid_x,
+                   launch->grid_y, launch->grid_z, launch->block_x, launch->block_y,
+                   launch->block_z, launch->dynamic_shared);
+}
+
+/* Only tracing tells all that a launch uses. An estimated one counts as its traced like does. */
+static void credit_estimates_to_traced(occupancy_analysis *self) {
+    map traced = {0};
+    for (int estimated = 0; estimated <= 1; estimated++) {
+        for (tape_ref site = 1; site < self->times.count; site++) {
+            site_time *time = &self->times.items[site];
+            if (self->pass->sites.items[site].kind != TAPE_KERNEL || !time->count ||
+                (tape_timing_of(self->pass->dict, site) != TAPE_TRACED) != estimated)
+                continue;
+            if (!estimated) {
+                map_put(&traced, shape_of(self, site), site);
+                continue;
+            }
+            site_time *like = &self->times.items[map_get(&traced, shape_of(self, site))];
+            *like = (site_time){like->count + time->count, capped_sum(like->ns, time->ns)};
+            *time = (site_time){0};
+        }
+    }
+    map_free(&traced);
 }
 
 static double lost_to_grid(const tape_kernel *launch, const occupancy *fit) {
@@ -171,6 +200,8 @@ static void find(const occupancy_analysis *self, finding_kind kind, loss_share *
 static void finish(void *state) {
     occupancy_analysis *self = state;
     double *overlaps = overlaps_by_device(self);
+    if (self->pass->report->has_estimates)
+        credit_estimates_to_traced(self);
     find(self, FINDING_SMALL_GRID, lost_to_grid, overlaps);
     find(self, FINDING_LOW_OCCUPANCY, lost_to_occupancy, overlaps);
     free(overlaps);

@@ -67,6 +67,7 @@ void report_free(tape_report *report) {
         free(*style);
     LIST_FREE(report->styles);
     LIST_FREE(report->findings);
+    LIST_FREE(report->hang_suspects);
     memory_free(&report->memory);
     ranks_free(&report->ranks);
     LIST_FREE(report->idle);

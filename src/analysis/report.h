@@ -183,6 +183,13 @@ typedef struct {
     double share; /* of the run, in the process where it is largest */
 } report_cost;
 
+/* What recording added to one process's threads while it did its steady work. An estimate. */
+typedef struct {
+    enum { OVERHEAD_UNKNOWN, OVERHEAD_OF_STEP, OVERHEAD_OF_GPU_WORK } basis;
+    double share;
+    int64_t step_ns; /* of OVERHEAD_OF_STEP */
+} report_overhead;
+
 enum { WINDOW_REASONS = TAPE_WINDOW_ASKED + 1 };
 
 /* Detail windows, of all processes together. */
@@ -211,6 +218,7 @@ typedef struct {
     LIST(report_process) processes;
     report_items open_scopes, waits, launches; /* by process, then stream or thread, then time */
     report_items faults, hangs, triggers, labels;
+    report_items hang_suspects; /* launches; see is_hang_suspect_of */
     LIST(report_omission) omissions;
     report_ranks ranks;
 
@@ -245,8 +253,9 @@ typedef struct {
     int64_t detail_from;
     bool summarized, totals_left_out, measures_merged;
     report_cost cost[REPORT_COST_PARTS];
-    bool budget_mode;   /* it has gaps, across which the traced work is scaled */
-    bool has_estimates; /* it has work from between detail windows: estimated, or untraced */
+    bool budget_mode;         /* it has gaps, across which the traced work is scaled */
+    bool has_estimates;       /* it has work from between detail windows: estimated, or untraced */
+    bool kernel_ns_estimated; /* in part */
     report_windows windows;
     double traced_time_share, traced_kernel_share;
 
@@ -256,6 +265,7 @@ typedef struct {
     LIST(report_idle) idle;
     LIST(report_energy) energy;
     report_bounds bounds;
+    report_overhead overhead;
 } tape_report;
 
 tape_report *report_build(const report_request *request, failure *why);
@@ -288,6 +298,27 @@ static inline bool is_innermost(const tape_report *report, const report_item *sc
         if (tape_get_path(report->dict, next->path)->parent == scope->path)
             return false;
     return true;
+}
+
+static inline bool share_a_stream(const report_item *one, const report_item *other) {
+    return one->process == other->process && one->device == other->device &&
+           one->stream == other->stream;
+}
+
+/* Suspects of a stream's earlier hangs are older than those of its latest. */
+static inline bool is_hang_suspect_of(const tape_report *report, const report_item *launch,
+                                      const report_item *hang) {
+    const report_item *end = report->hang_suspects.items + report->hang_suspects.count;
+    int64_t newer = 0;
+    for (const report_item *next = launch + 1; next < end && share_a_stream(next, launch); next++)
+        newer++;
+    return !hang->name && share_a_stream(launch, hang) &&
+           newer < ((const tape_hang *)hang->fields)->suspects;
+}
+
+/* Untimed kernels that are neither still in flight nor between detail windows. */
+static inline int64_t lost_timings(const tape_report *report) {
+    return report->untimed - report->untimed_pending - report->untraced;
 }
 
 static inline double bytes_per_second(const report_work *work) {

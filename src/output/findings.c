@@ -13,9 +13,12 @@ static finding_words word_fault(const tape_report *report, const report_finding 
 }
 
 static finding_words word_hang(const tape_report *report, const report_finding *finding) {
+    phrase sentence = hang_sentence(report, finding->subject);
+    phrase suspects = suspects_phrase(report, finding->subject);
+    if (*suspects.text)
+        add_words(&sentence, "; it is %s", suspects.text);
     return (finding_words){
-        hang_sentence(report, finding->subject),
-        {"Find what that work waits for: another rank, a lock, or the end of a loop."}};
+        sentence, {"Find what that work waits for: another rank, a lock, or the end of a loop."}};
 }
 
 static finding_words word_death(const tape_report *report, const report_finding *finding) {

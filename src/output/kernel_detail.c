@@ -23,19 +23,24 @@ static void print_name(FILE *out, const char *label, const char *name) {
 
 static void print_times(const tape_report *report, const report_kernel *kernel, FILE *out) {
     const report_work *work = &kernel->work;
+    bool estimated = is_partly_estimated(work);
     print_heading(out, "Time");
     print_figure(out, "timed launches", count_text(work->count).text);
+    print_figure(out, "of those, traced", estimated ? count_text(work->traced_count).text : "");
     print_figure(out, "of those, in graphs",
                  kernel->in_graph ? count_text(kernel->in_graph).text : "");
     print_figure(out, "untimed launches", kernel->untimed ? count_text(kernel->untimed).text : "");
     if (!work->count)
         return;
-    print_figure(out, "total", duration_text(work->total_ns).text);
+    print_figure(out, "total", marked_if(estimated, duration_text(work->total_ns)).text);
     print_figure(out, "in the whole run",
-                 estimate_text(duration_text(work->estimated_total_ns)).text);
-    print_figure(out, "share of all kernels",
-                 share_text(ratio(work->total_ns, report->kernel_ns)).text);
-    print_figure(out, "mean", duration_text(work->total_ns / work->count).text);
+                 scaled_text(report, duration_text(work->estimated_total_ns)).text);
+    print_figure(
+        out, "share of all kernels",
+        marked_if(report->kernel_ns_estimated, share_text(ratio(work->total_ns, report->kernel_ns)))
+            .text);
+    print_figure(out, "mean",
+                 marked_if(estimated, duration_text(work->total_ns / work->count)).text);
     print_figure(out, "min", duration_text(kernel->min_ns).text);
     print_figure(out, "max", duration_text(kernel->max_ns).text);
 }
@@ -52,9 +57,11 @@ static void print_shape(const tape_kernel *launch, FILE *out) {
                  extent_text(launch->block_x, launch->block_y, launch->block_z).text);
     print_figure(out, "registers a thread",
                  launch->registers ? count_text(launch->registers).text : "");
-    print_figure(out, "static shared memory", size_text(launch->static_shared).text);
+    bool known = tape_kernel_has_resources(launch);
+    print_figure(out, "static shared memory", known ? size_text(launch->static_shared).text : "");
     print_figure(out, "dynamic shared memory", size_text(launch->dynamic_shared).text);
-    print_figure(out, "local memory a thread", size_text(launch->local_per_thread).text);
+    print_figure(out, "local memory a thread",
+                 known ? size_text(launch->local_per_thread).text : "");
 }
 
 void kernel_detail_write_text(tape_report *report, const kernel_detail *detail, FILE *out) {

@@ -122,6 +122,10 @@ quantity estimate_text(quantity value) {
     return result;
 }
 
+quantity marked_if(bool estimated, quantity value) {
+    return estimated && strcmp(value.text, NOT_KNOWN.text) != 0 ? estimate_text(value) : value;
+}
+
 phrase counted(int64_t count, const char *one, const char *many) {
     return words("%s %s", count_text(count).text, count == 1 ? one : many);
 }

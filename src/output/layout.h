@@ -25,7 +25,8 @@ quantity duration_text(int64_t ns);
 quantity size_text(int64_t bytes);
 quantity share_text(double share);
 quantity number_text(double number);
-quantity estimate_text(quantity value); /* with "~" before it; empty if it is unknown */
+quantity estimate_text(quantity value);             /* with "~" before it; empty if it is unknown */
+quantity marked_if(bool estimated, quantity value); /* the same, but unknown stays "-" */
 phrase counted(int64_t count, const char *one, const char *many);
 
 void print_heading(FILE *out, const char *heading);

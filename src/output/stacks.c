@@ -90,8 +90,9 @@ void print_launch_stacks(const tape_report *report, const report_kernel *kernel,
                    counted(kernel->work.count, "launch", "launches").text);
     for (size_t i = 0; i < found->stacks.count && i < SHOWN_STACKS; i++) {
         const launch_stack *each = &found->stacks.items[i];
-        print_line(out, 2, "%s, which took %s:", counted(each->count, "launch", "launches").text,
-                   duration_text(each->total_ns).text);
+        print_line(
+            out, 2, "%s, which took %s:", counted(each->count, "launch", "launches").text,
+            marked_if(is_partly_estimated(&kernel->work), duration_text(each->total_ns)).text);
         print_frames(report->dict, &found->names, each->stack, out);
     }
     if (found->stacks.count > SHOWN_STACKS)

@@ -49,8 +49,12 @@ static void add_troubles(text_frame *frame, tape_report *report, top_status stat
         add_alarm(frame, "STALE", status.warning);
     LIST_EACH(fault, report->faults)
         add_alarm(frame, "FAULT", fault_sentence(report, fault).text);
-    LIST_EACH(hang, report->hangs)
+    LIST_EACH(hang, report->hangs) {
         add_alarm(frame, "HANG", hang_sentence(report, hang).text);
+        phrase suspects = suspects_phrase(report, hang);
+        if (*suspects.text)
+            add_alarm(frame, "HANG", words("it is %s", suspects.text).text);
+    }
     LIST_EACH(process, report->processes)
         if (process->died && process->ended_at >= report->from)
             add_alarm(frame, "DIED", ending_sentence(process).text);
@@ -62,6 +66,8 @@ static void add_troubles(text_frame *frame, tape_report *report, top_status stat
         frame_line(frame, "DAMAGED: %s: %s", damage->file, damage->cause);
     LIST_EACH(gap, report->gaps)
         add_gap(frame, gap);
+    if (report->has_estimates && !report->budget_mode)
+        frame_line(frame, "%s", "GPU times between detail windows are estimates; ~ marks them");
 }
 
 static quantity with_unit(double value, const char *unit) {
@@ -104,7 +110,7 @@ static void add_device(text_frame *frame, tape_report *report, const report_devi
     quantity busy = share_text(ratio(busy_ns, report->recorded_ns));
     FRAME_ROW(frame, short_device_name(device).text,
               with_unit(recent_reading(report, device, METRIC_GPU_USE), "%"),
-              report->budget_mode && busy_ns >= 0 ? estimate_text(busy) : busy,
+              marked_if(report->budget_mode || device->estimated, busy),
               bytes_text(recent_reading(report, device, METRIC_GPU_MEMORY)),
               bytes_text(recent_reading(report, device, METRIC_GPU_MEMORY_TOTAL)),
               with_unit(recent_reading(report, device, METRIC_GPU_POWER), " W"),

@@ -17,8 +17,8 @@ static quantity share_of_window(const tape_report *report, int64_t ns) {
 }
 
 static quantity kernel_rate(const tape_report *report, const report_work *work) {
-    return work->estimated_count >= 0 ? estimate_text(rate_text(report, work->estimated_count))
-                                      : rate_text(report, work->count);
+    return report->budget_mode ? estimate_text(rate_text(report, work->estimated_count))
+                               : rate_text(report, work->count);
 }
 
 static void add_kernels(text_frame *frame, tape_report *report) {
@@ -31,9 +31,12 @@ static void add_kernels(text_frame *frame, tape_report *report) {
         if (!frame_has_room(frame))
             frame_leave_out(frame, 1);
         else
-            FRAME_ROW(frame, kernel->name->short_name,
-                      share_text(ratio(work->total_ns, report->kernel_ns)),
-                      kernel_rate(report, work), duration_text(work->total_ns / work->count));
+            FRAME_ROW(
+                frame, kernel->name->short_name,
+                marked_if(report->kernel_ns_estimated,
+                          share_text(ratio(work->total_ns, report->kernel_ns))),
+                kernel_rate(report, work),
+                marked_if(is_partly_estimated(work), duration_text(work->total_ns / work->count)));
     }
 }
 

@@ -3,7 +3,7 @@
 #include "tape/stage_states.h"
 #include <inttypes.h>
 
-enum { NAME_COLUMNS = 90, DEEP_PATH_COLUMNS = 84, LABEL_COLUMNS = 40 };
+enum { NAME_COLUMNS = 90, DEEP_PATH_COLUMNS = 84, LABEL_COLUMNS = 40, SUSPECTS_BYTES = 240 };
 
 const char *last_name_of(const tape_report *report, int64_t path) {
     return tape_get_text(report->dict, tape_get_path(report->dict, path)->name);
@@ -157,6 +157,32 @@ phrase hang_sentence(const tape_report *report, const report_item *hang) {
         add_words(&result, " in %s", fitted(hang->call, LABEL_COLUMNS).text);
     add_words(&result, "%s", scope_phrase(report, fields->waiter_path).text);
     return result;
+}
+
+phrase suspects_heading(const report_item *hang) {
+    int64_t count = hang->name ? 0 : ((const tape_hang *)hang->fields)->suspects;
+    if (count <= 0)
+        return (phrase){""};
+    return count == 1 ? words("this kernel")
+                      : words("one of these %s kernels", count_text(count).text);
+}
+
+phrase suspects_phrase(const tape_report *report, const report_item *hang) {
+    phrase names = {""};
+    int64_t unnamed = ((const tape_hang *)hang->fields)->suspects;
+    LIST_EACH(launch, report->hang_suspects) {
+        if (!launch->name || strlen(names.text) > SUSPECTS_BYTES ||
+            !is_hang_suspect_of(report, launch, hang))
+            continue;
+        add_words(&names, "%s%s", *names.text ? ", " : "",
+                  fitted(launch->name->short_name, LABEL_COLUMNS).text);
+        unnamed--;
+    }
+    if (!*names.text)
+        return names;
+    if (unnamed > 0)
+        add_words(&names, " and %s more", count_text(unnamed).text);
+    return words("%s: %s", suspects_heading(hang).text, names.text);
 }
 
 phrase fault_sentence(const tape_report *report, const report_item *fault) {

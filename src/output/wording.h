@@ -22,9 +22,16 @@ phrase deep_scope_phrase(const tape_report *report, int64_t path);
 
 phrase ending_sentence(const report_process *process);
 phrase hang_sentence(const tape_report *report, const report_item *hang);
+phrase suspects_heading(const report_item *hang); /* "one of these 3 kernels"; "" if it has none */
+phrase suspects_phrase(const tape_report *report, const report_item *hang); /* with their names */
 phrase bottleneck_sentence(const report_pipeline *pipeline);
 #define BOTTLENECK_CURE "Make it faster or give it more threads"
 phrase fault_sentence(const tape_report *report, const report_item *fault);
+
+/* Of a column "whole run", which only a tape with budget mode's gaps has. */
+static inline quantity scaled_text(const tape_report *report, quantity estimate) {
+    return report->budget_mode ? estimate_text(estimate) : (quantity){""};
+}
 
 static inline bool end_has_code(tape_end end) {
     return end == TAPE_EXITED || end == TAPE_SIGNALLED;

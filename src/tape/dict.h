@@ -55,6 +55,11 @@ static inline int64_t tape_timing_of(const tape_dict *dict, int64_t site) {
     }
 }
 
+/* Of a launch that was not traced, the registers, static shared and local memory may be unknown. */
+static inline bool tape_kernel_has_resources(const tape_kernel *kernel) {
+    return kernel->grid_x > 0 && (!kernel->estimated || kernel->registers > 0);
+}
+
 /* The innermost path that both lie in; 0 if there is none. A parent has a lower ref. */
 static inline tape_ref tape_common_path(const tape_dict *dict, int64_t one, int64_t other) {
     while (one != other) {

@@ -259,6 +259,20 @@ typedef enum {
     TAPE_WINDOW_CHANGE,    /* new kernels appeared, or the estimates no longer fitted */
     TAPE_WINDOW_ASKED,     /* by a rule or by `gputape capture` */
 } tape_window_reason;
+static inline const char *window_reason_name(int64_t reason) {
+    static const char *const names[] = {"opening", "scheduled", "change", "asked"};
+    return names[reason];
+}
+typedef enum { WINDOW_BEGUN, WINDOW_CONTINUED, WINDOW_SWITCHING } window_piece;
+static inline window_piece window_piece_of(const tape_detail_window *window) {
+    if (window->switching)
+        return WINDOW_SWITCHING;
+    return window->continued ? WINDOW_CONTINUED : WINDOW_BEGUN;
+}
+static inline const char *window_piece_name(window_piece piece) {
+    static const char *const names[] = {"begun", "continued", "switching"};
+    return names[piece];
+}
 typedef enum { TAPE_EVENT_RECORD, TAPE_EVENT_WAIT, TAPE_HOST_FUNCTION } tape_order_type;
 typedef enum {
     TAPE_LAUNCH_UNKNOWN,

@@ -1,11 +1,16 @@
 import pytest
 
-from exports.tapes import write_odd_names, write_training, write_two_hosts
+from exports.tapes import write_estimates, write_odd_names, write_training, write_two_hosts
 
 
 @pytest.fixture(scope="session")
 def training(tmp_path_factory):
     return write_training(tmp_path_factory.mktemp("training") / "t.tape")
+
+
+@pytest.fixture(scope="session")
+def estimates(tmp_path_factory):
+    return write_estimates(tmp_path_factory.mktemp("estimates") / "t.tape")
 
 
 @pytest.fixture(scope="session")

@@ -235,6 +235,25 @@ def write_tangle(tape, random):
     return scopes, kernels
 
 
+def write_estimates(tape):
+    """A traced step in a detail window, then one whose GPU times are estimates."""
+    with Track(tape) as track:
+        job = Job(track)
+        owner = {"process": job.process}
+        track.add(track.detail_window(**owner), 0, 5 * MS, 70)
+        track.add(track.detail_window(**owner, continued=1), 5 * MS, 9 * MS, 80)
+        track.add(track.detail_window(**owner, reason=1, switching=1), 9 * MS, 10 * MS, MS)
+        for estimated, at in enumerate([0, 10 * MS]):
+            timing = {"estimated": estimated}
+            job.scope(["step"], at, at + 9 * MS)
+            job.kernel("gemm", ["step"], at + US, at + MS, at + (2 + estimated) * MS, **timing)
+            copy = {"direction": HOST_TO_DEVICE, "bytes": 8}
+            job.work("copy", ["step"], at + 2 * US, at + 4 * MS, at + 5 * MS, **copy, **timing)
+            job.work("memset", ["step"], at + 3 * US, at + 6 * MS, at + 7 * MS, bytes=4, **timing)
+        track.add(track.order(**job.place(["step"]), order=1), 18 * MS, value=77)
+    return tape
+
+
 def write_two_hosts(tape, worker=False):
     """Ranks 0 and 1 have the same pid. The second host was started later."""
     for rank, host in enumerate(["north", "south"]):

@@ -47,6 +47,7 @@ def test_a_kernel_has_its_columns(training):
         "block_z": 1,
         "registers": 32,
         "shared_bytes": 0,
+        "estimated": False,
     }
 
 

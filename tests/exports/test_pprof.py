@@ -44,6 +44,11 @@ def test_gpu_time_is_under_the_scopes_that_launched_it(top, training):
     assert top(training, "-sample_index=gpu_work")["step"] == (0, 4)
 
 
+def test_estimated_work_has_a_tag(top, estimates):
+    assert top(estimates)["gemm"] == (3 * MS, 3 * MS)
+    assert top(estimates, "-tagignore=estimated=true")["gemm"] == (MS, MS)
+
+
 def test_cpu_time_leaves_out_inner_scopes_and_waits(top, training):
     assert top(training, "-sample_index=cpu") == {
         "step": (5 * MS, 10 * MS),

@@ -37,6 +37,7 @@ static void add_gpu_events(tape_ref thread, tape_ref stream, tape_ref path, tape
                         (tape_launch){thread, stream, path, name, 1, TAPE_LAUNCH_TIMED, .last = 1}),
         90, 0, 0);
     add(tape_put_hang(dict, (tape_hang){process, stream, path, .name = name}), 500, 50, 0);
+    add(tape_put_order(dict, (tape_order){thread, stream, path, TAPE_EVENT_WAIT}), 550, 0, 77);
     add(tape_put_fault(dict, (tape_fault){thread, path, 700, name, name}), 600, 0, 0);
     tape_ref group = tape_put_communicator(dict, (tape_communicator){process, process, name, 0, 1});
     add(tape_put_collective(dict, (tape_collective){thread, stream, path, group, TAPE_ALL_REDUCE,
@@ -63,6 +64,7 @@ static tape_ref add_process(int number, tape_ref name) {
         7);
     add(tape_put_loss(dict, (tape_loss){process, name, name}), 740, 5, 12);
     add(tape_put_gap(dict, (tape_gap){process, TAPE_GAP_PAUSED}), 750, 5, -1);
+    add(tape_put_detail_window(dict, (tape_detail_window){.process = process}), 0, 1000, 8);
     add(tape_put_note(dict, (tape_note){process, name}), 760, 0, 0);
     add(tape_put_trigger(dict, (tape_trigger){thread, path, name, name}), 0, 1000, 900);
     add(tape_put_life(dict, (tape_life){process, TAPE_SIGNALLED, .code = 9}), 0, 1000, 0);

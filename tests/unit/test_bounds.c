@@ -52,6 +52,19 @@ static void each_kernel_gets_its_cause(void **state) {
     expect("bounds", "{'samples': 30}");
 }
 
+static void estimated_work_is_not_joined_to_samples(void **state) {
+    (void)state;
+    job in = start();
+    run(in, 0, "gemm", 0, 30, multiplying);
+    tape_kernel guessed = *tape_get_kernel(dict, kernel(in, 0, "gemm"));
+    guessed.estimated = TAPE_MODELLED;
+    add(tape_put_kernel(dict, guessed), 30 * PERIOD, 330 * PERIOD, 0);
+    sample(in, 30, 300, streaming);
+    add(kernel(in, 0, "beside_it"), 100 * PERIOD, 200 * PERIOD, 0);
+    report();
+    expect("bounds.kernels", "[{'verdict': 'compute_bound', 'samples': 30}, {'verdict': null}]");
+}
+
 static void short_kernels_get_no_verdict_but_their_scope_does(void **state) {
     (void)state;
     job in = start();
@@ -147,6 +160,7 @@ static void measures_and_means_outlast_the_size_cap(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         REPORT_TEST(each_kernel_gets_its_cause),
+        REPORT_TEST(estimated_work_is_not_joined_to_samples),
         REPORT_TEST(short_kernels_get_no_verdict_but_their_scope_does),
         REPORT_TEST(a_short_kernel_is_judged_only_back_to_back),
         REPORT_TEST(work_of_another_process_takes_the_verdict_away),

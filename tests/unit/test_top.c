@@ -63,6 +63,26 @@ static void add_troubles(job in, const char *name) {
     add(loss, 58 * SECOND, 58 * SECOND, 1200);
 }
 
+static void estimates_are_marked_and_suspects_named(void **state) {
+    (void)state;
+    job in = train();
+    tape_kernel guessed = *tape_get_kernel(dict, kernel(in, 0, "scan"));
+    guessed.estimated = TAPE_MODELLED;
+    for (int64_t at = 55 * SECOND; at < 60 * SECOND; at += 100 * MILLISECOND)
+        add(tape_put_kernel(dict, guessed), at + 50 * MILLISECOND, at + 60 * MILLISECOND, 0);
+    for (int i = 0; i < 2; i++)
+        add(tape_put_launch(dict, (tape_launch){in.thread, in.stream, 0, text(i ? "b" : "a"), 1,
+                                                .hang_suspect = 1}),
+            20 * SECOND + i, 20 * SECOND + i, 0);
+    add(tape_put_hang(dict, (tape_hang){in.process, in.stream, .suspects = 2}), 20 * SECOND,
+        60 * SECOND, 0);
+    show(100, 40);
+    expect_line("scan ~20.0% 10 ~10.0 ms");
+    expect_line("gemm ~60.0% 10 30.0 ms");
+    expect_line("HANG: it is one of these 2 kernels: a, b");
+    assert_contains(page, "~50.0%");
+}
+
 static void rates_and_shares_are_of_the_last_seconds(void **state) {
     (void)state;
     train();
@@ -134,6 +154,7 @@ static void any_names_fit_any_terminal(void **state) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {
+        REPORT_TEST(estimates_are_marked_and_suspects_named),
         REPORT_TEST(rates_and_shares_are_of_the_last_seconds),
         REPORT_TEST(hangs_drops_and_open_scopes_are_shown),
         REPORT_TEST(unknown_is_not_zero_and_a_rest_is_no_alarm),

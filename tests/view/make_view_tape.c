@@ -1,4 +1,4 @@
-/* make_view_tape TAPE story|odd|dense|capped|day: tapes whose every time test_view*.py knows. */
+/* make_view_tape TAPE WHICH: tapes whose every time test_view*.py knows. */
 #include "base/clock.h"
 #include "tape/folder.h"
 #include "tape/metrics.h"
@@ -139,6 +139,30 @@ static void dense(void) {
     end((int64_t)KERNELS * PERIOD, TAPE_EXITED, 0);
 }
 
+/* A step every 100 ms, of which the first two are traced. Then it hangs in one of two kernels. */
+static void windows(void) {
+    begin("main");
+    tape_ref step = path(0, "step", NULL);
+    tape_kernel gemm = *tape_get_kernel(dict, kernel(step, "gemm"));
+    for (int64_t i = 0; i < 8; i++) {
+        gemm.estimated = i >= 2;
+        add(tape_put_kernel(dict, gemm), (100 * i + 20) * MS, (100 * i + 80) * MS,
+            BOOT + (100 * i + 10) * MS);
+        add(scope((tape_scope){.path = step}), 100 * i * MS, (100 * i + 90) * MS, 0);
+    }
+    add(tape_put_detail_window(dict, (tape_detail_window){.process = process}), 0, 190 * MS, MS);
+    add(tape_put_detail_window(dict, (tape_detail_window){process, .switching = 1}), 190 * MS,
+        200 * MS, 10 * MS);
+    for (int64_t i = 0; i < 2; i++)
+        add(tape_put_launch(dict, (tape_launch){thread, stream, step, text(i ? "spin" : "scan"), 1,
+                                                .hang_suspect = 1}),
+            (810 + 10 * i) * MS, (810 + 10 * i) * MS, 0);
+    add(tape_put_hang(dict,
+                      (tape_hang){process, stream, .state = TAPE_LAUNCH_UNFINISHED, .suspects = 2}),
+        810 * MS, SECOND, 0);
+    end(SECOND, TAPE_SIGNALLED, SIGKILL);
+}
+
 static void day(void) {
     int64_t late = 86400 * SECOND + 123456789;
     begin("main");
@@ -152,7 +176,7 @@ int main(int argc, char **argv) {
     bool capped = !strcmp(which, "capped");
     if (argc != 3 || !tape_create(argv[1], &why) ||
         !(writer = tape_writer_open(argv[1], "test", capped ? TAPE_MIN_CAP : 0, &why))) {
-        fprintf(stderr, "make_view_tape TAPE story|odd|dense|capped|day: %s\n", why.text);
+        fprintf(stderr, "make_view_tape TAPE story|odd|dense|capped|day|windows: %s\n", why.text);
         return 1;
     }
     dict = tape_writer_dict(writer);
@@ -160,6 +184,8 @@ int main(int argc, char **argv) {
         story();
     else if (!strcmp(which, "odd"))
         odd();
+    else if (!strcmp(which, "windows"))
+        windows();
     else if (!strcmp(which, "day"))
         day();
     else

@@ -124,6 +124,9 @@ static bool describe(timeline_rows *rows, const tape_dict *dict, tape_ref site, 
     case TAPE_LOSS:
         *row = of(TRACK_GAPS, 0);
         return true;
+    case TAPE_WINDOW:
+        *row = of(TRACK_WINDOWS, 0);
+        return true;
     case TAPE_COUNTER:
         *row = of(TRACK_COUNTER, site);
         return true;

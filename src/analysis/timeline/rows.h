@@ -13,7 +13,7 @@
     KIND(LAUNCHES, launches) /* the moments at which a thread launched GPU work */ \
     KIND(WORK, work) KIND(COLLECTIVES, collectives) KIND(IN_FLIGHT, in_flight) \
     KIND(HANGS, hangs) KIND(GAPS, gaps) KIND(BUSY, busy) KIND(COUNTER, counter) \
-    KIND(METRIC, metric)
+    KIND(METRIC, metric) KIND(WINDOWS, windows)
 // clang-format on
 
 #define TRACK_KIND_CONSTANT(KIND, kind) TRACK_##KIND,

@@ -40,6 +40,18 @@ static tape_ref metric_site(chrome_trace *trace, const chrome_object *event, int
     return 0;
 }
 
+/* Its name is "window PIECE: REASON". */
+static tape_ref window_site(tape_dict *dict, const char *name, const char *reason_name) {
+    const char *piece = after(name, "window ");
+    for (int reason = 0; piece && reason <= TAPE_WINDOW_ASKED; reason++)
+        if (!strcmp(reason_name, window_reason_name(reason)))
+            return tape_put_detail_window(
+                dict, (tape_detail_window){
+                          0, reason, after(piece, window_piece_name(WINDOW_SWITCHING)) != NULL,
+                          after(piece, window_piece_name(WINDOW_CONTINUED)) != NULL});
+    return 0;
+}
+
 static tape_ref remark_site(chrome_trace *trace, const chrome_object *event, int64_t *value) {
     tape_dict *dict = trace->dict;
     const char *category = member_or_empty(event, CHROME_CATEGORY);
@@ -50,6 +62,8 @@ static tape_ref remark_site(chrome_trace *trace, const chrome_object *event, int
     *value = larger(integer_or(member(event, CHROME_VALUE), -1), -1);
     if (!strcmp(category, "note"))
         return tape_put_note(dict, (tape_note){0, tape_put_text(dict, text)});
+    if (!strcmp(category, tape_kinds[TAPE_WINDOW].name))
+        return window_site(dict, member_or_empty(event, CHROME_NAME), text);
     if (!strcmp(category, "loss")) {
         *value = larger(*value, 0);
         return tape_put_loss(dict, (tape_loss){0, tape_put_text(dict, text),
@@ -93,7 +107,7 @@ void joiner_join_exported(joiner *self, trace_item *item) {
                     item->value);
         return;
     }
-    /* A note, a loss and a gap each begin with their process. */
+    /* A note, a loss, a gap and a window each begin with their process. */
     int64_t fields[TAPE_MAX_FIELDS];
     memcpy(fields, tape_fields(self->dict, item->site),
            (size_t)tape_kinds[kind].field_count * sizeof *fields);

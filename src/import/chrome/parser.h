@@ -34,6 +34,7 @@
     MEMBER(OWNER, ARGS, "owner") MEMBER(OWNER_HOST, ARGS, "owner host") \
     MEMBER(OWNER_PID, ARGS, "owner pid") MEMBER(OWNER_RANK, ARGS, "owner rank") \
     MEMBER(OWNER_COMMAND, ARGS, "owner command") MEMBER(CAUSE, ARGS, "cause") \
+    MEMBER(ESTIMATED, ARGS, "estimated") \
     MEMBER(BASE_TIME, TOP, "baseTimeNanoseconds") MEMBER(HOST, TOP, "host_name") \
     MEMBER(RANK, DISTRIBUTED, "rank") MEMBER(WORLD_SIZE, DISTRIBUTED, "world_size") \
     MEMBER(INDEX, DEVICE, "id") MEMBER(MODEL, DEVICE, "name") MEMBER(UUID, DEVICE, "uuid") \

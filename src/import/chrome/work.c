@@ -35,6 +35,7 @@ static tape_ref kernel_site(chrome_trace *trace, const chrome_object *event, tap
     tape_kernel kernel = {
         .path = common.path,
         .in_graph = common.in_graph,
+        .estimated = common.estimated,
         .name = tape_put_text(trace->dict, either(member(event, CHROME_NAME), "")),
         .registers =
             amount_or_unknown(either(member(event, CHROME_REGISTERS), detail(details, "regs:"))),
@@ -67,6 +68,7 @@ static tape_direction direction_of(const char *name) {
 
 tape_ref trace_work_site(chrome_trace *trace, const chrome_object *event, tape_kind kind) {
     tape_memset common = {
+        .estimated = trace->from_gputape && member(event, CHROME_ESTIMATED),
         .path =
             tape_put_text(trace->dict, trace->from_gputape ? member(event, CHROME_SCOPE) : NULL),
         .in_graph = integer_or(member(event, CHROME_GRAPH), 0) != 0};
@@ -84,5 +86,6 @@ tape_ref trace_work_site(chrome_trace *trace, const chrome_object *event, tape_k
                                                   .direction = direction_of(name),
                                                   .pageable = detail(name, "Pageable") ||
                                                               detail(details, ":pageable"),
-                                                  .bytes = common.bytes});
+                                                  .bytes = common.bytes,
+                                                  .estimated = common.estimated});
 }

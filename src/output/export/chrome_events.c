@@ -89,6 +89,8 @@ static void put_work_arguments(chrome_events *self, const site_row *row, byte_li
     put_argument(out, "shared memory", cells[COLUMN_SHARED_BYTES]);
     put_argument(out, "bytes", cells[COLUMN_BYTES]);
     put_argument(out, "scope", cells[COLUMN_SCOPE]);
+    if (cells[COLUMN_ESTIMATED].number)
+        put_number_argument(out, "estimated", 1);
 }
 
 static const char *copy_name(const tape_copy *copy) {

@@ -96,7 +96,7 @@ static void describe_kernel(describer *self, const tape_kernel *kernel) {
                        kernel->block_y, kernel->block_z, kernel->registers};
     for (size_t i = 0; i < COUNT_OF(shape); i++)
         set_amount(self, COLUMN_GRID_X + i, shape[i] ? shape[i] : UNKNOWN);
-    if (kernel->grid_x > 0)
+    if (tape_kernel_has_resources(kernel))
         set_amount(self, COLUMN_SHARED_BYTES,
                    capped_sum(kernel->static_shared, kernel->dynamic_shared));
 }
@@ -177,6 +177,29 @@ static void describe_allocation(describer *self, const tape_allocation *allocati
     self->row->reading = VALUE_AMOUNT;
 }
 
+static void describe_launch(describer *self, const tape_launch *launch) {
+    describe_kernel_name(self, launch->name);
+    if (launch->hang_suspect && !launch->last)
+        set_text(self, COLUMN_STATE, "suspect");
+    else
+        set_text(self, COLUMN_STATE,
+                 launch->untraced ? "untraced" : launch_state_name(launch->state));
+}
+
+static void describe_window(describer *self, const tape_detail_window *window) {
+    if ((uint64_t)window->reason < WINDOW_REASONS)
+        set_text(self, COLUMN_NAME, window_reason_name(window->reason));
+    set_text(self, COLUMN_STATE, window_piece_name(window_piece_of(window)));
+    self->row->reading = VALUE_AMOUNT;
+}
+
+static void describe_order(describer *self, const tape_order *order) {
+    static const char *const names[] = {"event_record", "event_wait", "host_function"};
+    if ((uint64_t)order->order < COUNT_OF(names))
+        set_text(self, COLUMN_NAME, names[order->order]);
+    self->row->reading = VALUE_COUNT;
+}
+
 static void set_ended(describer *self, int64_t unfinished) {
     set_text(self, COLUMN_STATE, unfinished ? "unfinished" : "finished");
 }
@@ -187,6 +210,7 @@ static void describe_gpu_event(describer *self, tape_ref site) {
     if (kind_in(WORK_KINDS, kind)) {
         self->row->reading = VALUE_LAUNCH;
         set_flag(self, COLUMN_IN_GRAPH, tape_get_memset(dict, site)->in_graph);
+        set_flag(self, COLUMN_ESTIMATED, tape_timing_of(dict, site));
     }
     if (kind == TAPE_KERNEL) {
         describe_kernel(self, tape_get_kernel(dict, site));
@@ -199,8 +223,7 @@ static void describe_gpu_event(describer *self, tape_ref site) {
         set_ref(self, COLUMN_NAME, tape_get_sync(dict, site)->call);
         set_ended(self, tape_get_sync(dict, site)->unfinished);
     } else if (kind == TAPE_LAUNCH) {
-        describe_kernel_name(self, tape_get_launch(dict, site)->name);
-        set_text(self, COLUMN_STATE, launch_state_name(tape_get_launch(dict, site)->state));
+        describe_launch(self, tape_get_launch(dict, site));
     } else if (kind == TAPE_HANG) {
         describe_kernel_name(self, tape_get_hang(dict, site)->name);
         set_text(self, COLUMN_STATE, launch_state_name(tape_get_hang(dict, site)->state));
@@ -249,6 +272,12 @@ static void describe_kind(describer *self, tape_ref site) {
         break;
     case TAPE_ALLOCATION:
         describe_allocation(self, tape_get_allocation(dict, site));
+        break;
+    case TAPE_WINDOW:
+        describe_window(self, tape_get_detail_window(dict, site));
+        break;
+    case TAPE_ORDER:
+        describe_order(self, tape_get_order(dict, site));
         break;
     case TAPE_NOTE:
         set_ref(self, COLUMN_NAME, tape_get_note(dict, site)->text);

@@ -15,8 +15,9 @@ typedef struct {
 
 #define ONE_KIND(KIND) (UINT64_C(1) << TAPE_##KIND)
 #define WORK_KINDS (ONE_KIND(KERNEL) | ONE_KIND(COPY) | ONE_KIND(MEMSET))
-#define STREAM_KINDS \
-    (WORK_KINDS | ONE_KIND(SYNC) | ONE_KIND(LAUNCH) | ONE_KIND(HANG) | ONE_KIND(COLLECTIVE))
+#define STREAM_KINDS                                                                          \
+    (WORK_KINDS | ONE_KIND(SYNC) | ONE_KIND(LAUNCH) | ONE_KIND(HANG) | ONE_KIND(COLLECTIVE) | \
+     ONE_KIND(ORDER))
 #define STYLED_KINDS (ONE_KIND(SCOPE) | ONE_KIND(MARK))
 #define PATH_KINDS \
     (STREAM_KINDS | STYLED_KINDS | ONE_KIND(FAULT) | ONE_KIND(TRIGGER) | ONE_KIND(ALLOCATION))
@@ -24,10 +25,11 @@ typedef struct {
 #define VALUE_KINDS                                                                          \
     (STYLED_KINDS | ONE_KIND(COUNTER) | ONE_KIND(STEP) | ONE_KIND(METRIC) | ONE_KIND(LOSS) | \
      ONE_KIND(GAP) | ONE_KIND(SAMPLES) | ONE_KIND(MEASURE) | ONE_KIND(ALLOCATION) |          \
-     ONE_KIND(COLLECTIVE))
+     ONE_KIND(COLLECTIVE) | ONE_KIND(WINDOW) | ONE_KIND(ORDER))
 #define EXPORTED_KINDS (THREAD_KINDS | VALUE_KINDS | ONE_KIND(NOTE))
-#define STATE_KINDS \
-    (ONE_KIND(SCOPE) | ONE_KIND(SYNC) | ONE_KIND(LAUNCH) | ONE_KIND(HANG) | ONE_KIND(ALLOCATION))
+#define STATE_KINDS                                                                                \
+    (ONE_KIND(SCOPE) | ONE_KIND(SYNC) | ONE_KIND(LAUNCH) | ONE_KIND(HANG) | ONE_KIND(ALLOCATION) | \
+     ONE_KIND(WINDOW))
 
 /* COLUMN(ID, name, type, the kinds that have it). These differ from event to event... */
 // clang-format off
@@ -73,7 +75,8 @@ typedef struct {
     COLUMN(GROUP_SIZE, group_size, INT, ONE_KIND(COLLECTIVE)) \
     COLUMN(PEER, peer, INT, ONE_KIND(COLLECTIVE)) \
     COLUMN(DATATYPE, datatype, TEXT, ONE_KIND(COLLECTIVE)) \
-    COLUMN(TIMED, timed, BOOL, ONE_KIND(COLLECTIVE))
+    COLUMN(TIMED, timed, BOOL, ONE_KIND(COLLECTIVE)) \
+    COLUMN(ESTIMATED, estimated, BOOL, WORK_KINDS)
 /* Too long to repeat in each line of a text. */
 #define LONG_COLUMNS(COLUMN) \
     COLUMN(FULL_NAME, full_name, TEXT, ONE_KIND(KERNEL) | ONE_KIND(LAUNCH) | ONE_KIND(HANG))

@@ -27,6 +27,12 @@ void say_omissions(const tape_report *report, size_t damaged_files, const char *
         "GPU work while another profiler traced", "metrics while the recorder was dead or stalled"};
     say_job_cautions(report);
     say_losses(report, damaged_files, what);
+    bool estimated = false;
+    LIST_EACH(device, report->devices)
+        estimated |= device->estimated;
+    if (estimated)
+        say("not in %s: exact GPU times between detail windows; that work is marked \"estimated\"",
+            what);
     if (report->summarized && report->detail_from > report->from)
         say("not in %s: the events before %s, of which the size cap left only totals", what,
             duration_text(report->detail_from).text);

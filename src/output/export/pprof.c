@@ -102,6 +102,12 @@ static void add_stack(pprof_writer *self, const site_row *row) {
         add_frame(self, path->domain ? tape_get_text(dict, path->domain) : "(ranges)");
 }
 
+static void add_label(pprof_writer *self, column_id column, const char *text) {
+    put_varint_field(&self->part, LABEL_KEY, text_number(self, export_columns[column].name));
+    put_varint_field(&self->part, LABEL_TEXT, text_number(self, text));
+    put_message(&self->message, SAMPLE_LABEL, &self->part);
+}
+
 /* All are texts: pprof cannot tell a number that is 0 from none. */
 static void add_labels(pprof_writer *self, const site_row *row) {
     static const column_id columns[] = {COLUMN_KIND,   COLUMN_HOST,   COLUMN_RANK,  COLUMN_PID,
@@ -112,12 +118,10 @@ static void add_labels(pprof_writer *self, const site_row *row) {
             continue;
         char number[32];
         snprintf(number, sizeof number, "%lld", (long long)cell.number);
-        put_varint_field(&self->part, LABEL_KEY,
-                         text_number(self, export_columns[columns[i]].name));
-        put_varint_field(&self->part, LABEL_TEXT,
-                         text_number(self, cell.type == CELL_TEXT ? cell.text : number));
-        put_message(&self->message, SAMPLE_LABEL, &self->part);
+        add_label(self, columns[i], cell.type == CELL_TEXT ? cell.text : number);
     }
+    if (row->cells[COLUMN_ESTIMATED].number)
+        add_label(self, COLUMN_ESTIMATED, "true");
 }
 
 static uint64_t scope_key(const tape_dict *dict, tape_ref thread, int64_t path) {

@@ -3,6 +3,7 @@
 #include "base/paths.h"
 #include "base/progress.h"
 #include "output/export/spelling.h"
+#include "output/layout.h"
 #include <libgen.h>
 #include <sys/stat.h>
 
@@ -47,7 +48,8 @@ static timeline_site survey(const tape_dict *dict, tape_ref ref, const map *part
 static bool add_event(timeline *line, tape_event event, const map *parts) {
     tape_kind kind = tape_kind_of(line->job->dict, event.site);
     /* These are only for tables. */
-    if (kind == TAPE_SAMPLES || kind == TAPE_MEASURE || kind == TAPE_ALLOCATION)
+    if (kind == TAPE_SAMPLES || kind == TAPE_MEASURE || kind == TAPE_ALLOCATION ||
+        kind == TAPE_ORDER)
         return true;
     while (line->sites.count <= event.site)
         *LIST_PUSH(line->sites) = (timeline_site){0};
@@ -147,6 +149,8 @@ void put_title(byte_list *out, const site_row *row) {
         [TAPE_FAULT] = "fault: ", [TAPE_NOTE] = "note: ",        [TAPE_TRIGGER] = "rule: "};
     const char *name = row->cells[COLUMN_NAME].text;
     put_raw(out, starts[row->kind] ? starts[row->kind] : "");
+    if (row->kind == TAPE_WINDOW)
+        put_raw(out, words("window %s: ", row->cells[COLUMN_STATE].text).text);
     if (row->kind != TAPE_STEP)
         put_raw(out, name ? name : "unknown");
     *LIST_PUSH(*out) = '\0';

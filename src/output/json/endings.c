@@ -64,9 +64,13 @@ static json_t *launch_row(tape_report *report, const report_item *item) {
 json_t *json_hang(tape_report *report, const void *subject) {
     const report_item *item = subject;
     const tape_hang *hang = item->fields;
-    return JSON_WITH(with_kernel(span_row(report, item), item, hang->state),
-                     {"call", json_text(item->call)},
-                     {"thread_scope", json_path(report, hang->waiter_path)});
+    json_t *suspects = json_array();
+    LIST_EACH(launch, report->hang_suspects)
+        if (is_hang_suspect_of(report, launch, item))
+            json_array_append_new(suspects, launch_row(report, launch));
+    return JSON_WITH(
+        with_kernel(span_row(report, item), item, hang->state), {"call", json_text(item->call)},
+        {"thread_scope", json_path(report, hang->waiter_path)}, {"suspects", suspects});
 }
 
 json_t *json_fault(tape_report *report, const void *subject) {

@@ -40,8 +40,8 @@ static json_t *loss_of(tape_report *report) {
                                                    {"cause", json_text(damage->cause)}));
     return JSON_OBJECT({"dropped_events", json_amount(report->dropped_events)},
                        {"damaged_segments", json_amount((int64_t)report->damage.count)},
-                       {"untimed_kernels", json_amount(report->untimed)}, {"dropped", dropped},
-                       {"damaged", damaged});
+                       {"untimed_kernels", json_amount(report->untimed - report->untraced)},
+                       {"dropped", dropped}, {"damaged", damaged});
 }
 
 static json_t *misuse_row(const report_remark *misuse) {
@@ -62,7 +62,36 @@ static json_t *cost_of(const tape_report *report) {
         json_object_set_new(cost, parts[part],
                             JSON_OBJECT({"ns", json_amount(report->cost[part].ns)},
                                         {"share", json_number(report->cost[part].share)}));
+    static const char *const bases[] = {NULL, "step", "gpu_work"};
+    const report_overhead *overhead = &report->overhead;
+    JSON_WITH(json_object_get(cost, parts[TAPE_COST_JOB]),
+              {"step_share", json_number(overhead->basis ? overhead->share : NAN)},
+              {"step_ns", json_amount(overhead->basis ? overhead->step_ns : UNKNOWN)},
+              {"step_basis", json_text(bases[overhead->basis])});
     return cost;
+}
+
+static json_t *windows_of(const report_windows *windows) {
+    json_t *by_reason = json_object();
+    for (int reason = 0; reason < WINDOW_REASONS; reason++)
+        json_object_set_new(
+            by_reason, window_reason_name(reason),
+            JSON_OBJECT({"count", json_amount(windows->by_reason[reason].count)},
+                        {"total_ns", json_amount(windows->by_reason[reason].total_ns)}));
+    return JSON_OBJECT(
+        {"count", json_amount(windows->count)}, {"total_ns", json_amount(windows->total_ns)},
+        {"overhead_ns", json_amount(windows->overhead_ns)},
+        {"longest_hold_ns", json_amount(windows->longest_hold_ns)}, {"by_reason", by_reason});
+}
+
+static json_t *budget_of(const tape_report *report) {
+    if (!report->budget_mode && !report->has_estimates)
+        return json_null();
+    return JSON_OBJECT(
+        {"traced_time_share", json_number(report->traced_time_share)},
+        {"traced_kernel_share", json_number(report->traced_kernel_share)},
+        {"untraced_kernels", json_amount(report->untraced)},
+        {"windows", report->has_estimates ? windows_of(&report->windows) : json_null()});
 }
 
 static void write_period(json_page *page) {
@@ -75,12 +104,7 @@ static void write_period(json_page *page) {
     json_write(
         page, "window",
         JSON_OBJECT({"from_ns", json_amount(report->from)}, {"to_ns", json_amount(report->to)}));
-    json_write(
-        page, "budget",
-        !report->budget_mode
-            ? json_null()
-            : JSON_OBJECT({"traced_time_share", json_number(report->traced_time_share)},
-                          {"traced_kernel_share", json_number(report->traced_kernel_share)}));
+    json_write(page, "budget", budget_of(report));
 }
 
 static void write_trust(json_page *page) {

@@ -13,6 +13,8 @@ static json_t *device_row(const report_device *device) {
 static json_t *with_work(json_t *row, const report_work *work) {
     return JSON_WITH(row, {"count", json_amount(work->count)},
                      {"total_ns", json_amount(work->total_ns)},
+                     {"traced_count", json_amount(work->traced_count)},
+                     {"traced_ns", json_amount(smaller(work->traced_ns, work->total_ns))},
                      {"estimated_count", json_amount(work->estimated_count)},
                      {"estimated_total_ns", json_amount(work->estimated_total_ns)});
 }
@@ -28,13 +30,14 @@ static json_t *extent_of(int64_t x, int64_t y, int64_t z) {
 }
 
 static json_t *with_launch(json_t *row, const tape_kernel *launch) {
-    bool known = launch->grid_x > 0;
-    return JSON_WITH(row, {"grid", extent_of(launch->grid_x, launch->grid_y, launch->grid_z)},
-                     {"block", extent_of(launch->block_x, launch->block_y, launch->block_z)},
-                     {"registers", json_amount(known ? launch->registers : UNKNOWN)},
-                     {"static_shared", json_amount(known ? launch->static_shared : UNKNOWN)},
-                     {"dynamic_shared", json_amount(known ? launch->dynamic_shared : UNKNOWN)},
-                     {"local_per_thread", json_amount(known ? launch->local_per_thread : UNKNOWN)});
+    bool known = tape_kernel_has_resources(launch);
+    return JSON_WITH(
+        row, {"grid", extent_of(launch->grid_x, launch->grid_y, launch->grid_z)},
+        {"block", extent_of(launch->block_x, launch->block_y, launch->block_z)},
+        {"registers", json_amount(known ? launch->registers : UNKNOWN)},
+        {"static_shared", json_amount(known ? launch->static_shared : UNKNOWN)},
+        {"dynamic_shared", json_amount(launch->grid_x > 0 ? launch->dynamic_shared : UNKNOWN)},
+        {"local_per_thread", json_amount(known ? launch->local_per_thread : UNKNOWN)});
 }
 
 json_t *json_kernel(tape_report *report, const report_kernel *kernel) {
@@ -92,6 +95,8 @@ static json_t *scope_row(tape_report *report, const report_scope *scope) {
         {"p99_ns", json_amount(scope->p99_ns)}, {"gpu_ns", json_amount(scope->gpu_ns)},
         {"gpu_self_ns", json_amount(scope->gpu_self_ns)},
         {"kernels", json_amount(scope->gpu_count)},
+        {"traced_kernels", json_amount(scope->traced_gpu_count)},
+        {"traced_gpu_ns", json_amount(scope->traced_gpu_ns)},
         {"estimated_gpu_ns", json_amount(scope->estimated_gpu_ns)});
     return with_style(row, scope->style);
 }

@@ -24,12 +24,16 @@ static const struct {
     {"measures", TAPE_MEASURE, CELL_INT,
      "the value of an exact measure (cause) of a kernel, at pc"},
     {"launches", TAPE_LAUNCH, CELL_NULL, "each launch that has no GPU timing"},
+    {"orders", TAPE_ORDER, CELL_INT,
+     "each event record, wait for an event and host function; value is the event"},
     {"hangs", TAPE_HANG, CELL_NULL, "GPU work that the watchdog found stuck"},
     {"faults", TAPE_FAULT, CELL_NULL, "each GPU fault"},
     {"triggers", TAPE_TRIGGER, CELL_NULL, "each scope for which a rule fired"},
     {"notes", TAPE_NOTE, CELL_NULL, "the recorder's remarks"},
     {"losses", TAPE_LOSS, CELL_INT, "value events of the kind in name were dropped"},
     {"gaps", TAPE_GAP, CELL_INT, "each time without tracing; value kernels ran meanwhile"},
+    {"windows", TAPE_WINDOW, CELL_INT,
+     "each piece of a detail window; value is its overhead in ns"},
 };
 
 static export_cell text(const char *content) {
@@ -61,7 +65,8 @@ static export_cell flag(bool set) {
     COLUMN(model, TEXT, text(device->model)) \
     COLUMN(name, TEXT, text(device->label)) \
     COLUMN(busy_ns, INT, amount(device->busy_ns)) \
-    COLUMN(span_ns, INT, amount(device->span_ns))
+    COLUMN(span_ns, INT, amount(device->span_ns)) \
+    COLUMN(estimated, BOOL, flag(device->estimated))
 #define RECORDING_COLUMNS(COLUMN) \
     COLUMN(start_epoch_ns, INT, amount(report->start_epoch_ns)) \
     COLUMN(from_ns, INT, amount(report->from)) \

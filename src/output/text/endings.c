@@ -82,8 +82,7 @@ static void print_streams(const text_page *page, const report_process *process) 
     size_t streams = 0;
     for (size_t first = 0, end = 0; first < all->count; first = end) {
         const report_item *launch = &all->items[first];
-        while (end < all->count && all->items[end].process == launch->process &&
-               all->items[end].device == launch->device && all->items[end].stream == launch->stream)
+        while (end < all->count && share_a_stream(&all->items[end], launch))
             end++;
         if (launch->process == process && streams++ < page->top)
             print_stream(page, launch, end - first);
@@ -172,6 +171,15 @@ static void print_fault(const text_page *page, const report_item *fault) {
 
 static void print_hang(const text_page *page, const report_item *hang) {
     print_line(page->out, 2, "%s", hang_sentence(page->report, hang).text);
+    size_t count = 0;
+    LIST_EACH(launch, page->report->hang_suspects) {
+        if (!is_hang_suspect_of(page->report, launch, hang))
+            continue;
+        if (!count++)
+            print_line(page->out, 4, "it is %s:", suspects_heading(hang).text);
+        print_line(page->out, 6, "%s, launched at %s", work_phrase(page->report, launch).text,
+                   duration_text(launch->start).text);
+    }
 }
 
 static void print_trigger(const text_page *page, const report_item *item) {

@@ -20,14 +20,15 @@ static void print_devices(const text_page *page) {
             continue;
         table_row *row = table_add(&table, 0, device_phrase(device).text);
         bool traced_all = !report->budget_mode;
-        SET_CELLS(row,
-                  device->exact ? duration_text(device->busy_ns)
-                                : estimate_text(duration_text(device->busy_ns)),
-                  duration_text(device->span_ns),
-                  share_of(traced_all ? device->busy_ns : UNKNOWN, device->span_ns),
-                  share_of(traced_all ? smaller(device->busy_ns, run_ns) : UNKNOWN, run_ns),
-                  estimate_text(duration_text(device->estimated_busy_ns)),
-                  estimate_text(share_of(smaller(device->estimated_busy_ns, run_ns), run_ns)));
+        SET_CELLS(
+            row, marked_if(!device->exact, duration_text(device->busy_ns)),
+            duration_text(device->span_ns),
+            marked_if(device->estimated,
+                      share_of(traced_all ? device->busy_ns : UNKNOWN, device->span_ns)),
+            marked_if(device->estimated,
+                      share_of(traced_all ? smaller(device->busy_ns, run_ns) : UNKNOWN, run_ns)),
+            scaled_text(report, duration_text(device->estimated_busy_ns)),
+            scaled_text(report, share_of(smaller(device->estimated_busy_ns, run_ns), run_ns)));
     }
     table_print(
         page->out,
@@ -56,31 +57,36 @@ static void add_hot_spot(text_table *table, const tape_report *report,
                          const report_kernel *kernel) {
     const report_work *work = &kernel->work;
     table_row *row = table_add(table, 0, kernel->name->short_name);
-    SET_CELLS(row, count_text(work->count), duration_text(work->total_ns),
-              share_of(work->total_ns, report->kernel_ns),
-              duration_text(work->count ? work->total_ns / work->count : UNKNOWN),
-              duration_text(kernel->min_ns), duration_text(kernel->max_ns),
-              estimate_text(duration_text(work->estimated_total_ns)),
-              count_text(report->untimed ? kernel->untimed : UNKNOWN));
+    bool estimated = is_partly_estimated(work);
+    SET_CELLS(
+        row, count_text(work->count), marked_if(estimated, duration_text(work->total_ns)),
+        marked_if(report->kernel_ns_estimated, share_of(work->total_ns, report->kernel_ns)),
+        marked_if(estimated, duration_text(work->count ? work->total_ns / work->count : UNKNOWN)),
+        duration_text(kernel->min_ns), duration_text(kernel->max_ns),
+        count_text(report->kernel_ns_estimated ? work->traced_count : UNKNOWN),
+        scaled_text(report, duration_text(work->estimated_total_ns)),
+        count_text(report->untimed ? kernel->untimed : UNKNOWN));
 }
 
 static void add_usual_launch(text_table *table, const report_kernel *kernel, bool has_graphs) {
     const tape_kernel *launch = &kernel->launch;
     if (!kernel->has_launch || (launch->grid_x <= 0 && !kernel->in_graph))
         return;
+    bool unknown = launch->estimated && !tape_kernel_has_resources(launch);
     table_row *row = table_add(table, 0, kernel->name->short_name);
-    SET_CELLS(row, cell_of(extent_text(launch->grid_x, launch->grid_y, launch->grid_z)),
-              cell_of(extent_text(launch->block_x, launch->block_y, launch->block_z)),
-              count_text(launch->registers),
-              size_text(capped_sum(launch->static_shared, launch->dynamic_shared)),
-              share_text(occupancy_share(&kernel->occupancy)), limit_text(&kernel->occupancy),
-              count_text(has_graphs ? kernel->in_graph : UNKNOWN));
+    SET_CELLS(
+        row, cell_of(extent_text(launch->grid_x, launch->grid_y, launch->grid_z)),
+        cell_of(extent_text(launch->block_x, launch->block_y, launch->block_z)),
+        count_text(unknown ? UNKNOWN : launch->registers),
+        size_text(unknown ? UNKNOWN : capped_sum(launch->static_shared, launch->dynamic_shared)),
+        share_text(occupancy_share(&kernel->occupancy)), limit_text(&kernel->occupancy),
+        count_text(has_graphs ? kernel->in_graph : UNKNOWN));
 }
 
 static void print_kernels(const text_page *page) {
     const tape_report *report = page->report;
     text_table times = {.headers = {"kernel", "count", "total", "share", "mean", "min", "max",
-                                    "whole run", "untimed"}};
+                                    "traced", "whole run", "untimed"}};
     text_table launches = {.headers = {"kernel", "grid", "block", "registers", "shared",
                                        "occupancy", "limit", "in graphs"}};
     bool has_graphs = false;
@@ -95,21 +101,25 @@ static void print_kernels(const text_page *page) {
             add_usual_launch(&launches, kernel, has_graphs);
         }
     }
-    phrase heading = count ? words("Kernels (%s took %s)", count_text(count).text,
-                                   duration_text(report->kernel_ns).text)
-                           : words("Kernels");
+    phrase heading =
+        count ? words("Kernels (%s took %s)", count_text(count).text,
+                      marked_if(report->kernel_ns_estimated, duration_text(report->kernel_ns)).text)
+              : words("Kernels");
     table_print(page->out, heading.text, &times, report->kernels.count);
     table_print(page->out, "How they were usually launched", &launches, 0);
 }
 
-static void add_transfer(text_table *table, const char *name, const report_work *work) {
+static void add_transfer(text_table *table, const tape_report *report, const char *name,
+                         const report_work *work) {
     quantity bandwidth = {"-"};
     if (work->total_ns)
         bandwidth = cell_of(words("%s/s", size_text(capped_round(bytes_per_second(work))).text));
     table_row *row = table_add(table, 0, name);
-    SET_CELLS(row, count_text(work->count), size_text(work->bytes), duration_text(work->total_ns),
-              bandwidth, estimate_text(size_text(work->estimated_bytes)),
-              estimate_text(duration_text(work->estimated_total_ns)));
+    bool estimated = is_partly_estimated(work);
+    SET_CELLS(row, count_text(work->count), size_text(work->bytes),
+              marked_if(estimated, duration_text(work->total_ns)), marked_if(estimated, bandwidth),
+              scaled_text(report, size_text(work->estimated_bytes)),
+              scaled_text(report, duration_text(work->estimated_total_ns)));
 }
 
 static void print_transfers(const text_page *page) {
@@ -119,10 +129,10 @@ static void print_transfers(const text_page *page) {
         phrase name = spaced(direction_name(transfer->direction));
         if (transfer->pageable || strstr(name.text, "host"))
             add_words(&name, transfer->pageable ? ", pageable" : ", pinned");
-        add_transfer(&table, name.text, &transfer->work);
+        add_transfer(&table, page->report, name.text, &transfer->work);
     }
     if (page->report->memsets.count)
-        add_transfer(&table, "memset", &page->report->memsets);
+        add_transfer(&table, page->report, "memset", &page->report->memsets);
     table_print(page->out, "Transfers", &table, 0);
 }
 

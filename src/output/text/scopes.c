@@ -44,8 +44,10 @@ static void add_scope(text_table *table, const tape_report *report, const report
               duration_text(ran ? scope->total_ns : UNKNOWN),
               duration_text(ran && !scope->overlapping ? scope->self_ns : UNKNOWN),
               duration_text(scope->p50_ns), duration_text(scope->p99_ns),
-              duration_text(scope->gpu_ns), duration_text(scope->gpu_self_ns),
-              count_text(scope->gpu_count), estimate_text(duration_text(scope->estimated_gpu_ns)));
+              marked_if(has_estimated_gpu_time(scope), duration_text(scope->gpu_ns)),
+              marked_if(scope->self_is_estimated, duration_text(scope->gpu_self_ns)),
+              count_text(scope->gpu_count),
+              scaled_text(report, duration_text(scope->estimated_gpu_ns)));
     table_remark(row, style_remark(scope->style, scope->unfinished).text);
 }
 
@@ -70,10 +72,10 @@ static void print_tree(const text_page *page) {
     const report_work *outside = &report->outside_scopes;
     if (outside->count && report->scopes.count > range_count)
         print_line(page->out, 2, "outside any scope: %s of GPU time in %s%s%s",
-                   duration_text(outside->total_ns).text,
+                   marked_if(is_partly_estimated(outside), duration_text(outside->total_ns)).text,
                    counted(outside->count, "operation", "operations").text,
                    report->budget_mode ? ", whole run " : "",
-                   estimate_text(duration_text(outside->estimated_total_ns)).text);
+                   scaled_text(report, duration_text(outside->estimated_total_ns)).text);
     table_print(page->out, "Ranges (these may overlap)", &ranges, range_count);
 }
 

@@ -36,6 +36,8 @@ static void print_period(const text_page *page) {
         print_line(page->out, 0, "%s, --duration or a capture range left out.",
                    report->metrics.count ? "Only readings cover the time that --warmup"
                                          : "Nothing covers the time that a profiler's schedule");
+    if (report->has_estimates && !report->budget_mode)
+        print_line(page->out, 0, "GPU times between detail windows are estimates; ~ marks them.");
     if (!report->budget_mode)
         return;
     phrase kernels = {""};

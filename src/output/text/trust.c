@@ -3,7 +3,7 @@
 
 static phrase what_was_lost(tape_report *report) {
     int64_t counts[] = {report->dropped_events, (int64_t)report->damage.count,
-                        report->untimed - report->untimed_pending - report->measured_launches};
+                        lost_timings(report) - report->measured_launches};
     static const char *const nouns[][2] = {{"dropped event", "dropped events"},
                                            {"damaged file", "damaged files"},
                                            {"untimed kernel", "untimed kernels"}};
@@ -47,13 +47,37 @@ static void print_losses(const text_page *page) {
         print_line(page->out, 2, "damaged: %s: %s", fitted(report->damage.items[i].file, 90).text,
                    report->damage.items[i].cause);
     print_more(page, 2, report->damage.count);
-    if (report->untimed > report->untimed_pending)
-        print_line(
-            page->out, 2, "%s no GPU timing, so the totals lack that time",
-            counted(report->untimed - report->untimed_pending, "kernel has", "kernels have").text);
+    if (lost_timings(report) > 0)
+        print_line(page->out, 2, "%s no GPU timing, so the totals lack that time",
+                   counted(lost_timings(report), "kernel has", "kernels have").text);
     if (report->untimed_pending)
         print_line(page->out, 2, "%s no GPU timing yet",
                    counted(report->untimed_pending, "kernel has", "kernels have").text);
+}
+
+static void print_windows(const text_page *page) {
+    const tape_report *report = page->report;
+    const report_windows *windows = &report->windows;
+    if (!report->has_estimates)
+        return;
+    phrase traced = words("no detail window traced this period");
+    if (windows->count)
+        traced = words("%s traced %s of the time",
+                       counted(windows->count, "detail window", "detail windows").text,
+                       share_text(report->traced_time_share).text);
+    if (windows->count && isfinite(report->traced_kernel_share))
+        add_words(&traced, " and %s of the kernels", share_text(report->traced_kernel_share).text);
+    print_line(page->out, 2, "%s%s",
+               report->dropped_events || report->damage.count || report->gaps.count
+                   ? ""
+                   : "every launch was counted; ",
+               traced.text);
+    print_line(page->out, 2,
+               "other GPU times are estimates (~); --mode full or gputape capture give exact ones");
+    if (report->untraced)
+        print_line(page->out, 2, "%s no time: nothing like %s was traced to estimate it from",
+                   counted(report->untraced, "kernel has", "kernels have").text,
+                   report->untraced == 1 ? "it" : "them");
 }
 
 static void print_remarks(const text_page *page) {
@@ -95,25 +119,42 @@ static void print_detail(const text_page *page) {
     if (report->totals_left_out)
         print_line(page->out, 2, "those totals cannot be cut to the window, so they are left out");
     LIST_EACH(device, page->report->devices)
-        if (!device->exact)
+        if (!device->exact && !device->estimated)
             print_line(
                 page->out, 2,
                 "the busy time of %s is an estimate: work overlapped a period kept only coarsely",
                 device_phrase(device).text);
 }
 
-static void print_cost(const text_page *page) {
-    static const char *const parts[REPORT_COST_PARTS] = {"added to the job's threads, estimated",
-                                                         "CPU time of the probe's thread",
-                                                         "CPU time of the recorder"};
-    for (int part = 0; part < REPORT_COST_PARTS; part++) {
+static void print_overhead(const text_page *page) {
+    const report_overhead *overhead = &page->report->overhead;
+    int64_t all_ns = page->report->cost[TAPE_COST_JOB].ns;
+    if (overhead->basis == OVERHEAD_OF_STEP)
+        print_line(page->out, 2,
+                   "overhead: gputape adds about %s to a steady step, %s of it (estimated)",
+                   duration_text(overhead->step_ns).text, share_text(overhead->share).text);
+    else if (overhead->basis == OVERHEAD_OF_GPU_WORK)
+        print_line(
+            page->out, 2,
+            "overhead: about %s of the period of GPU work (estimated; no steady steps were found)",
+            share_text(overhead->share).text);
+    else if (all_ns != UNKNOWN)
+        print_line(page->out, 2,
+                   "overhead: gputape added about %s to the job's threads (estimated)",
+                   duration_text(all_ns).text);
+}
+
+static void print_cpu_time(const text_page *page) {
+    static const char *const parts[REPORT_COST_PARTS] = {
+        [TAPE_COST_PROBE] = "the probe's thread", [TAPE_COST_RECORDER] = "the recorder"};
+    for (int part = TAPE_COST_PROBE; part < REPORT_COST_PARTS; part++) {
         const report_cost *cost = &page->report->cost[part];
         if (cost->ns == UNKNOWN)
             continue;
-        phrase line = words("cost: %s", duration_text(cost->ns).text);
+        phrase line = words("CPU time of %s: %s", parts[part], duration_text(cost->ns).text);
         if (isfinite(cost->share))
-            add_words(&line, ", %s of the run", share_text(cost->share).text);
-        print_line(page->out, 2, "%s (%s)", line.text, parts[part]);
+            add_words(&line, ", %s of one core", share_text(cost->share).text);
+        print_line(page->out, 2, "%s", line.text);
     }
 }
 
@@ -122,9 +163,11 @@ void print_trust(const text_page *page) {
     if (!*what_was_lost(page->report).text)
         print_line(page->out, 2, "nothing was lost");
     print_losses(page);
+    print_windows(page);
     print_remarks(page);
     print_gaps(page);
     print_detail(page);
     print_clocks(page);
-    print_cost(page);
+    print_overhead(page);
+    print_cpu_time(page);
 }

@@ -33,8 +33,6 @@ typedef enum {
     ROW_TABLE_COUNT,
 } row_table;
 
-typedef enum { WINDOW_BEGUN, WINDOW_CONTINUED, WINDOW_SWITCHING } window_piece;
-
 /* The one exception: the states of a pipeline have up to this many rows, by thread. */
 enum { ROW_WORKERS = 1024 };
 

@@ -115,9 +115,8 @@ static void resolve_launch(resolver *self, const tape_launch *launch) {
 }
 
 static void resolve_window(resolver *self, const tape_detail_window *window) {
-    window_piece piece = window->continued ? WINDOW_CONTINUED : WINDOW_BEGUN;
-    use_row(self, (row_key){ROW_WINDOW, .variant = window->reason,
-                            .index = window->switching ? WINDOW_SWITCHING : piece});
+    use_row(self,
+            (row_key){ROW_WINDOW, .variant = window->reason, .index = window_piece_of(window)});
 }
 
 static void resolve_metric(resolver *self, const tape_metric *metric) {
