@@ -15,6 +15,12 @@ def test_jax_steps_are_its_graph_launches_and_not_its_compilers_scopes():
     assert (steps["source"], steps["count"]) == ("graph", 200)
 
 
+def test_the_overhead_of_a_step_is_what_it_takes_longer_than_without_gputape():
+    found = report(TAPES / "graph_decode.tape")
+    added_ns = found["steps"]["steady"]["mean_ns"] - 950_000
+    assert found["cost"]["job"]["step_ns"] == pytest.approx(added_ns, rel=0.15)
+
+
 def test_the_scope_with_the_gpus_work_shows_beside_a_long_compilation():
     text = gputape("report", TAPES / "jax.tape").stdout
     assert "XlaModule:#hlo_module=jit_train_step" in text

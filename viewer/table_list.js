@@ -145,7 +145,8 @@ export function isEstimate(row, column) {
   if (/^(total_ns|mean_ns|bytes_per_second)$/.test(column)) return row.traced_count < row.count;
   if (column === "share") return "traced" in row;
   if (column === "gpu_ns") return row.traced_kernels < row.kernels;
-  if (/^(busy|idle)_ns$/.test(column)) return (row.busy_exact ?? row.exact) === false;
+  if (/^(busy|idle)_ns$/.test(column))
+    return row.estimated || !(row.busy_exact ?? row.exact ?? true);
   return column.startsWith("estimated_");
 }
 

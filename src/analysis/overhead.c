@@ -198,15 +198,27 @@ static const report_process *find_gpu_work(const tape_report *report, period *sp
     return busiest;
 }
 
+/* Where all was traced, the idle time that tracing caused is spread evenly. It tells more than the
+ * charges do of graphs, whose nodes cost the most. */
+static double share_left_idle(const tape_report *report) {
+    double share = 0;
+    if (!report->has_estimates && !report->budget_mode)
+        LIST_EACH(idle, report->idle)
+            share = fmax(share, ratio(idle->parts[IDLE_OVERHEAD].ns, idle->steady_ns));
+    return fmin(share, 1);
+}
+
 static report_overhead overhead_of(const overhead_analysis *self) {
     const tape_report *report = self->pass->report;
     const report_steps *steps = &report->steps;
     period span = {steps->steady_from, steps->steady_to};
     double share =
         steps->steady_count && steps->process ? overhead_share(self, steps->process, span) : NAN;
-    if (isfinite(share))
+    if (isfinite(share)) {
+        share = fmax(share, share_left_idle(report));
         return (report_overhead){OVERHEAD_OF_STEP, share,
                                  capped_round(share * (double)steps->steady_mean_ns)};
+    }
     const report_process *process = find_gpu_work(report, &span);
     if (process && length_of(span) >= SHORTEST_PERIOD)
         share = overhead_share(self, process, span);
