@@ -185,4 +185,4 @@ def test_xla(load):
     assert events_of(tape, "copy", "name", "bytes", "pageable") == [("host_to_device", 4096, 1)]
     assert events_of(tape, "memset", "bytes") == [(8,)]
     assert events_of(tape, "step", "value") == [(4,)]
-    assert "XLA's work on other rows: 1" in said
+    assert "GPU work on other rows: 1" in said

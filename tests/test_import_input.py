@@ -2,8 +2,10 @@
 
 import bz2
 import gzip
+import json
 import lzma
 import os
+import re
 import resource
 import signal
 import subprocess
@@ -64,6 +66,68 @@ def test_malformed_json_is_refused_with_its_position(tmp_path, file_of, pack, pa
     said = refused(tmp_path, file_of(pack(text)))
     assert f"trace.json:{line}:{column} (byte {at + 1}): malformed JSON" in said
     assert '"x": @,' in said
+
+
+UNESCAPED = [
+    '{"device": "cpu", "dtype": "float32"}(12): run',
+    '[{"name": "a", "pid": 1}, {"name": "b"}]',
+    'print("}")',
+    'a 5" disk',
+    '""',
+    "pkg\\util\\new.py(9): go",
+    "C:\\temp\\",
+    "two\nlines\tand \x01",
+]
+
+
+@pytest.mark.parametrize("name", UNESCAPED)
+@pytest.mark.parametrize("layout", [bytes, lambda text: re.sub(rb"\n *", b"", text)])
+def test_strings_that_the_profiler_did_not_escape(tmp_path, file_of, name, layout):
+    events = [op("NAME", 500, 100, Inputs=["NAME", ""], file="NAME"), *EVENTS, op("NAME", 10**6, 7)]
+    text = layout(trace_text(events, note="NAME").encode())[:-1] + b', "traceName": "NAME"}'
+    raw = text.replace(b"NAME", name.encode())
+    tape, said = imported(tmp_path, file_of(raw))
+    escaped = file_of(text.replace(b'"NAME"', json.dumps(name).encode()))
+    assert report(tape)["scopes"] == report(imported(tmp_path, escaped)[0])["scopes"]
+    assert "unescaped names, read as they were meant: 6" in said
+
+
+@pytest.mark.parametrize(
+    "args", [b'"a": inf', b'"a": N/A, "b": -nan', b'"a": ,"b": 1', b'"a": 1, ']
+)
+def test_values_that_are_not_json(tmp_path, file_of, args):
+    tape, said = imported(tmp_path, file_of(TEXT.replace(b'"args": {}', b'"args": {%s}' % args)))
+    assert len(report(tape)["scopes"]) == 100
+    assert "not valid JSON" in said
+
+
+def test_a_long_pipe_is_mended_from_its_middle_on(tmp_path):
+    events = [op("plain" if i < 5000 else "QUOTED", 1000 * i + 1000, 500) for i in range(10_000)]
+    text = trace_text(events).replace("QUOTED", 'a "b"')
+    gputape("import", "/dev/stdin", "-o", tmp_path / "a.tape", input=text[: text.rindex('b"')])
+    counts = {scope["name"]: scope["count"] for scope in report(tmp_path / "a.tape")["scopes"]}
+    assert counts == {"plain": 5000, 'a "b"': 4999}
+
+
+def test_a_missing_comma_is_not_taken_for_a_quote(tmp_path, file_of):
+    assert "malformed JSON" in refused(tmp_path, file_of(TEXT.replace(b'"op50",', b'"op50"')))
+
+
+STRAYS = [b'{"lr": 0.1}', b"", b'[{"name": "a"}]', b'{"a": 1}\n{"a": 2}\n', b"// settings\n{}"]
+
+
+@pytest.mark.parametrize("place", ["log", "log/rank0"])
+def test_stray_json_files_do_not_fail_a_folder(tmp_path, file_of, place):
+    (tmp_path / "log/rank0").mkdir(parents=True)
+    for i, content in enumerate(STRAYS):
+        file_of(content, f"log/{'az'[i % 2]}{i}.json")
+    assert "log has no trace" in refused(tmp_path, tmp_path / "log")
+    alone = report(imported(tmp_path, file_of(TEXT, f"{place}/trace.json"))[0])
+    tape, said = imported(tmp_path, tmp_path / "log")
+    assert said.count("A file was left out") == len(STRAYS)
+    assert report(tape) | {"notes": []} == alone
+    file_of(TEXT.replace(b'"op50",', b"@"), f"{place}/damaged.json")
+    assert "damaged.json" in refused(tmp_path, tmp_path / "log")
 
 
 DAMAGED = bytearray(gzip.compress(TEXT))

@@ -175,7 +175,7 @@ def test_rocm_gives_the_size_of_a_copy_with_its_call(load):
         deviceProperties=[{"id": 0, "name": "other"}, {"id": 2, "name": "AMD Instinct MI250"}],
     )
     assert events_of(tape, "copy", "bytes") == [(2560,)]
-    assert events_of(tape, "sync", "name") == [("hipDeviceSynchronize",)]
+    assert events_of(tape, "sync", "name") == [("hipMemcpyWithStream",), ("hipDeviceSynchronize",)]
     assert [device["model"] for device in report(tape)["devices"]] == ["AMD Instinct MI250"]
     assert "their size is not in the trace: 1" in said
 

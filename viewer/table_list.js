@@ -159,7 +159,7 @@ const IDENTITIES = {
   transfers: [
     "copy",
     (row) => `${row.direction} ${row.pageable}`,
-    (site) => `${DIRECTIONS[site.direction]} ${site.pageable > 0}`,
+    (site) => `${DIRECTIONS[site.direction]} ${[false, true][site.pageable] ?? null}`,
   ],
 };
 

@@ -144,17 +144,26 @@ static int by_transfer_time(const void *left, const void *right) {
     return by_work(&((const report_transfer *)left)->work, &((const report_transfer *)right)->work);
 }
 
+static report_work transfers_of(const report_builder *builder, row_range group) {
+    report_work work = work_of(builder, group);
+    EACH_ROW(row, group) {
+        if (row->key.index & ROW_UNSIZED && row->spans.count)
+            work.bytes = work.estimated_bytes = UNKNOWN;
+    }
+    return work;
+}
+
 static void add_transfers(report_builder *builder) {
     tape_report *report = builder->report;
     for (row_range rest = builder->tables[ROW_COPY]; rest.count;) {
         row_key key = rest.rows[0]->key;
-        report_work work = work_of(builder, take_same_variant(&rest));
+        report_work work = transfers_of(builder, take_same_variant(&rest));
         if (work.count && key.variant >= 0 && key.variant <= TAPE_PEER_TO_PEER)
-            *LIST_PUSH(report->transfers) =
-                (report_transfer){(tape_direction)key.variant, key.index != 0, work};
+            *LIST_PUSH(report->transfers) = (report_transfer){
+                (tape_direction)key.variant, host_memory_of(key.index & ~ROW_UNSIZED), work};
     }
     LIST_SORT(report->transfers, by_transfer_time);
-    report->memsets = work_of(builder, builder->tables[ROW_MEMSET]);
+    report->memsets = transfers_of(builder, builder->tables[ROW_MEMSET]);
 }
 
 static int by_sync_time(const void *left, const void *right) {

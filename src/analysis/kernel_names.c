@@ -39,9 +39,10 @@ static char *cut_to_fit(const char *name) {
 /* Imported traces have their names demangled already: "void f<int>(int)", "n::f(int)", "f(int)". */
 static bool is_signature(const char *name) {
     size_t first_word = strcspn(name, " (");
-    bool has_parameters = first_word && name[first_word] && name[strlen(name) - 1] == ')' &&
+    bool has_parameters = first_word && name[first_word] &&
+                          (name[strlen(name) - 1] == ')' || strstr(name, ") [clone ")) &&
                           (name[first_word] == '(' || memchr(name, '<', first_word));
-    return has_parameters || !strncmp(name, "void ", 5) ||
+    return has_parameters || !strncmp(name, "void ", 5) || !strncmp(name, "decltype", 8) ||
            !strncmp(name, "(anonymous namespace)::", 23);
 }
 

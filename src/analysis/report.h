@@ -88,7 +88,7 @@ typedef struct {
 
 typedef struct {
     tape_direction direction;
-    bool pageable;
+    tape_host_memory pageable;
     report_work work;
 } report_transfer;
 
@@ -322,5 +322,7 @@ static inline int64_t lost_timings(const tape_report *report) {
 }
 
 static inline double bytes_per_second(const report_work *work) {
-    return work->total_ns > 0 ? (double)work->bytes * 1e9 / (double)work->total_ns : NAN;
+    return work->total_ns > 0 && work->bytes >= 0
+               ? (double)work->bytes * 1e9 / (double)work->total_ns
+               : NAN;
 }

@@ -19,11 +19,35 @@ static bool skip(rewriter *self, const char *prefix) {
     return found;
 }
 
-/* Goes past the bracket that closes `open` brackets, or with none, past the next group. */
-static void skip_brackets(rewriter *self, int open) {
-    do {
-        open += (strchr("<({[", *self->at) != NULL) - (strchr(">)}]", *self->at) != NULL);
-    } while (*self->at && *++self->at && open > 0);
+/* Inside other brackets, an angle may be a comparison, so it does not count there. */
+typedef struct {
+    int angles, others;
+} nesting;
+
+static bool is_nested_after(nesting *open, char next, int direction) {
+    open->others += direction * ((strchr("({[", next) != NULL) - (strchr(")}]", next) != NULL));
+    if (!open->others)
+        open->angles += direction * ((next == '<') - (next == '>'));
+    return open->angles > 0 || open->others > 0;
+}
+
+/* Goes past the bracket that closes the open ones, or with none, past the next group. */
+static void skip_brackets(rewriter *self, nesting open) {
+    while (*self->at && is_nested_after(&open, *self->at++, 1)) {
+    }
+}
+
+static bool is_name(const char *text) {
+    return isalpha((unsigned char)*text) || *text == '_' || !strncmp(text, "(anonymous ", 11);
+}
+
+/* A return type can hold any expression, as in enable_if, so the name is sought from the end. */
+static const char *after_return_type(const char *full) {
+    nesting open = {0};
+    for (const char *at = strrchr(full, ')'); at && at > full; at--)
+        if (!is_nested_after(&open, *at, -1) && *at == ' ' && strncmp(at, " const:", 7) != 0)
+            return open.angles || open.others || !is_name(at + 1) ? full : at + 1;
+    return full;
 }
 
 static bool is_one_of(const char *text, size_t length, const char *const *words) {
@@ -88,7 +112,7 @@ static void rewrite_name(rewriter *self, int depth);
 // NOLINTNEXTLINE(misc-no-recursion): as deep as detail.depth
 static void rewrite_arguments(rewriter *self, int depth) {
     if (depth > self->detail.depth) {
-        skip_brackets(self, 1);
+        skip_brackets(self, (nesting){.angles = 1});
         return;
     }
     char *list = self->out;
@@ -115,7 +139,7 @@ static void rewrite_lambda(rewriter *self, int depth) {
     bool wraps_another = self->out[-1] == '>';
     if (self->out[1] && !wraps_another && self->out[-1] != ')')
         self->out = stpcpy(parameter.out, ")");
-    skip_brackets(self, 2);
+    skip_brackets(self, (nesting){.others = 2});
 }
 
 /* Up to the comma or bracket that ends the name. It closes what the name leaves open, so the result
@@ -123,7 +147,7 @@ static void rewrite_lambda(rewriter *self, int depth) {
 // NOLINTNEXTLINE(misc-no-recursion): as deep as detail.depth
 static void rewrite_name(rewriter *self, int depth) {
     char *start = self->out;
-    while (*self->at && !strchr(",>)", *self->at)) {
+    while (*self->at && !strchr(",>)", *self->at) && strncmp(self->at, " [clone ", 8) != 0) {
         if (skip(self, "(anonymous namespace)::") || skip(self, "::operator()") ||
             skip(self, " const"))
             continue;
@@ -136,7 +160,7 @@ static void rewrite_name(rewriter *self, int depth) {
         else if (skip(self, "<"))
             rewrite_arguments(self, depth + 1);
         else if (strchr("({[", *self->at))
-            skip_brackets(self, 0);
+            skip_brackets(self, (nesting){0});
         else
             *self->out++ = *self->at++;
     }
@@ -147,7 +171,7 @@ static void rewrite_name(rewriter *self, int depth) {
 
 char *shorten_name(const char *full, name_detail detail) {
     char *result = allocate(strlen(full) + 1, 2);
-    rewriter self = {full, result, detail};
+    rewriter self = {after_return_type(full), result, detail};
     rewrite_name(&self, 0);
     return result;
 }

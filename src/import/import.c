@@ -47,26 +47,43 @@ static bool read_trace(import_intake *intake, trace_source *source, failure *why
     bool is_json = *text == '{' || *text == '[';
     if (!is_json && !uprofile_recognizes(text, (size_t)(end - text)))
         return refuse_foreign(source->path, text, (size_t)(end - text), why);
-    return intake_begin_trace(intake, source->path, why) &&
-           (is_json ? chrome_import : uprofile_import)(intake, source, why) &&
+    intake->failed = !intake_begin_trace(intake, source->path, why);
+    if (intake->failed)
+        return false;
+    intake->has_events = !is_json;
+    return (is_json ? chrome_import : uprofile_import)(intake, source, why) &&
            intake_close_track(intake, why);
 }
 
-static bool read_all(import_intake *intake, const input_list *inputs, failure *why) {
-    source_watch watch = {.interrupted = intake->request->interrupted};
-    LIST_EACH(input, *inputs)
-        watch.all_bytes += input->size;
-    LIST_EACH(input, *inputs) {
-        trace_source source;
-        bool done =
-            trace_source_open(&source, input->path, watch, why) && read_trace(intake, &source, why);
-        trace_source_close(&source);
-        if (!done)
-            return false;
-        watch.bytes_before += input->size;
-        intake->result->files++;
-    }
-    return intake_finish(intake, why);
+typedef struct {
+    import_intake *intake;
+    source_watch watch;
+} file_reader;
+
+static input_outcome read_file(void *context, const input_file *input, failure *why) {
+    file_reader *self = context;
+    import_intake *intake = self->intake;
+    trace_source source;
+    intake->has_events = false;
+    self->watch.all_bytes = input->all_bytes;
+    bool done = trace_source_open(&source, input->path, self->watch, why) &&
+                read_trace(intake, &source, why);
+    trace_source_close(&source);
+    self->watch.bytes_before += input->size;
+    intake->result->files += done;
+    if (done)
+        return INPUT_READ;
+    if (!input->in_folder || intake->has_events || intake->failed ||
+        (self->watch.interrupted && *self->watch.interrupted))
+        return INPUT_FAILED;
+    intake_abandon_trace(intake);
+    intake_remark(intake, "A file was left out: %s", why->text);
+    return INPUT_STRAY;
+}
+
+static bool read_all(import_intake *intake, input_list *inputs, failure *why) {
+    file_reader reader = {intake, {.interrupted = intake->request->interrupted}};
+    return inputs_read(inputs, read_file, &reader, why) && intake_finish(intake, why);
 }
 
 bool import_traces(const import_request *request, import_result *result, failure *why) {

@@ -16,11 +16,12 @@ static bool add_file(input_list *inputs, const char *path, failure *why) {
     if (stat(path, &file) != 0)
         return fail(why, "cannot read %s: %m", path);
     LIST_EACH(other, *inputs)
-        if (other->device == file.st_dev && other->inode == file.st_ino)
+        if (!other->is_folder && other->device == file.st_dev && other->inode == file.st_ino)
             return fail(why, "%s and %s are the same file: it would count twice", other->path,
                         path);
     // NOLINTNEXTLINE(clang-analyzer-core.NullDereference): an empty list has no capacity
-    *LIST_PUSH(*inputs) = (input_file){copy_text(path), file.st_dev, file.st_ino, file.st_size};
+    *LIST_PUSH(*inputs) = (input_file){copy_text(path), file.st_dev, file.st_ino, file.st_size,
+                                       .is_folder = S_ISDIR(file.st_mode)};
     return true;
 }
 
@@ -42,15 +43,10 @@ static bool is_folder(const char *path) {
     return stat(path, &file) == 0 && S_ISDIR(file.st_mode);
 }
 
-// NOLINTNEXTLINE(misc-no-recursion): as deep as DEEPEST_FOLDER
-static bool add_entries(input_list *inputs, const char *folder, int depth, failure *why) {
+/* Adds the files or the folders among the entries. A link that leads nowhere is neither. */
+static bool add_entries(input_list *inputs, const char *folder, bool folders, failure *why) {
     struct dirent **entries;
-    int count = scandir(folder, &entries, is_trace, versionsort);
-    bool has_traces = count != 0;
-    if (!has_traces && depth < DEEPEST_FOLDER) {
-        free(entries);
-        count = scandir(folder, &entries, may_be_folder, versionsort);
-    }
+    int count = scandir(folder, &entries, folders ? may_be_folder : is_trace, versionsort);
     if (count < 0)
         return fail(why, "cannot read %s: %m", folder);
     bool added = true;
@@ -58,10 +54,9 @@ static bool add_entries(input_list *inputs, const char *folder, int depth, failu
     for (int i = 0; i < count; i++) {
         char path[PATH_MAX + sizeof entries[i]->d_name];
         snprintf(path, sizeof path, "%s%s%s", folder, slash, entries[i]->d_name);
-        if (added && has_traces)
-            added = add_file(inputs, path, why);
-        else if (added && is_folder(path))
-            added = add_entries(inputs, path, depth + 1, why);
+        if (added && access(path, F_OK) == 0 && is_folder(path) == folders &&
+            (added = add_file(inputs, path, why)))
+            inputs->items[inputs->count - 1].in_folder = true;
         free(entries[i]);
     }
     free(entries);
@@ -69,11 +64,65 @@ static bool add_entries(input_list *inputs, const char *folder, int depth, failu
 }
 
 static bool add_folder(input_list *inputs, const char *folder, failure *why) {
-    size_t before = inputs->count;
     if (tape_check(folder, why))
         return fail(why, "%s is a tape already: gputape report reads it as it is", folder);
-    return add_entries(inputs, folder, 0, why) &&
-           (inputs->count > before || fail(why, "%s has no .json or .json.gz files", folder));
+    return add_file(inputs, folder, why);
+}
+
+typedef struct {
+    input_list *inputs;
+    input_reader *read;
+    void *context;
+    int64_t traces, strays;
+    off_t all_bytes;
+    failure first_stray;
+} input_walk;
+
+static bool read_folder(input_walk *walk, const char *folder, int depth, failure *why);
+
+/* Reads the inputs from `first` on. Their folders add more behind them. */
+// NOLINTNEXTLINE(misc-no-recursion): as deep as DEEPEST_FOLDER
+static bool read_from(input_walk *walk, size_t first, int depth, failure *why) {
+    size_t end = walk->inputs->count;
+    for (size_t i = first; i < end; i++)
+        walk->all_bytes += walk->inputs->items[i].is_folder ? 0 : walk->inputs->items[i].size;
+    for (size_t i = first; i < end; i++) {
+        input_file input = walk->inputs->items[i];
+        input.all_bytes = walk->all_bytes;
+        if (input.is_folder && !read_folder(walk, input.path, depth, why))
+            return false;
+        if (input.is_folder)
+            continue;
+        input_outcome outcome = walk->read(walk->context, &input, why);
+        if (outcome == INPUT_FAILED)
+            return false;
+        walk->traces += outcome == INPUT_READ;
+        if (outcome == INPUT_STRAY && !walk->strays++)
+            walk->first_stray = *why;
+    }
+    return true;
+}
+
+// NOLINTNEXTLINE(misc-no-recursion): as deep as DEEPEST_FOLDER
+static bool read_folder(input_walk *walk, const char *folder, int depth, failure *why) {
+    int64_t before = walk->traces;
+    if (!depth)
+        walk->strays = 0;
+    for (int folders = 0; folders <= (depth < DEEPEST_FOLDER) && walk->traces == before;
+         folders++) {
+        size_t first = walk->inputs->count;
+        if (!add_entries(walk->inputs, folder, folders, why) ||
+            !read_from(walk, first, depth + 1, why))
+            return false;
+    }
+    if (depth || walk->traces > before)
+        return true;
+    return walk->strays ? fail(why, "%s has no trace: %s", folder, walk->first_stray.text)
+                        : fail(why, "%s has no .json or .json.gz files", folder);
+}
+
+bool inputs_read(input_list *inputs, input_reader *read, void *context, failure *why) {
+    return read_from(&(input_walk){inputs, read, .context = context}, 0, 0, why);
 }
 
 static size_t stem_length(const char *path) {

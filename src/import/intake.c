@@ -19,9 +19,20 @@ bool intake_reopen_track(import_intake *intake, int track, failure *why) {
 bool intake_begin_trace(import_intake *intake, const char *path, failure *why) {
     intake->path = path;
     intake->main_process = 0;
+    intake->has_events = false;
+    intake->earlier_last_time = intake->last_time;
     intake->last_time = 0;
     return staging_add_part(intake->staged, why) &&
            intake_reopen_track(intake, intake->staged->part_count, why);
+}
+
+void intake_abandon_trace(import_intake *intake) {
+    if (!intake->writer)
+        return;
+    tape_writer_close(intake->writer);
+    intake->writer = NULL;
+    intake->last_time = intake->earlier_last_time;
+    staging_drop_part(intake->staged);
 }
 
 static void commit(import_intake *intake) {

@@ -46,9 +46,10 @@ typedef struct {
     int track;
     tape_writer *writer;
     tape_dict *dict; /* the writer's: every trace has a new one */
+    bool has_events; /* the file being read is a trace, even if it fails */
     bool failed;
     failure why;
-    int64_t last_time; /* of the last trace */
+    int64_t last_time, earlier_last_time; /* of the last trace, and of the one before */
     LIST(remark_count) skipped, remarks;
 
     trace_clock clock;
@@ -62,6 +63,7 @@ typedef struct {
 bool intake_begin_trace(import_intake *intake, const char *path, failure *why);
 bool intake_reopen_track(import_intake *intake, int track, failure *why);
 bool intake_close_track(import_intake *intake, failure *why); /* reports any failure to write */
+void intake_abandon_trace(import_intake *intake);             /* one that had no events */
 bool intake_finish(import_intake *intake, failure *why);
 void intake_free(import_intake *intake);
 

@@ -33,6 +33,10 @@ bool staging_add_part(staged_tape *staged, failure *why) {
     return tape_create(staging_part(staged, ++staged->part_count).text, why);
 }
 
+void staging_drop_part(staged_tape *staged) {
+    remove_tree(staging_part(staged, staged->part_count--).text);
+}
+
 typedef struct {
     int from, to;
 } file_move;

@@ -197,9 +197,18 @@ finding_words word_pageable_copies(const tape_report *report, const report_findi
                                              : "cudaHostAlloc and cudaMemcpyAsync"));
 }
 
+/* An imported trace may not say whether memory is pinned. */
+static const char *memory_not_pageable(const tape_report *report) {
+    LIST_EACH(transfer, report->transfers)
+        if (transfer->pageable == TAPE_MAYBE_PAGEABLE)
+            return "host";
+    return "pinned";
+}
+
 finding_words word_unoverlapped_copies(const tape_report *report, const report_finding *finding) {
     return with_others(
-        report, finding, copies_text(report, finding, "Copies do not overlap compute", "pinned"),
+        report, finding,
+        copies_text(report, finding, "Copies do not overlap compute", memory_not_pageable(report)),
         words("Copy the next batch on a second stream while this one is computed, without waiting "
               "for it (non_blocking=True), or copy less."));
 }

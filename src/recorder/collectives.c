@@ -131,13 +131,13 @@ static bool awaits_several_kernels(const tracked_collectives *waiting, uint32_t 
 
 void collectives_note_launch(recorder *rec, process_state *job, ring_state *ring, tape_ref kernel) {
     if (rec->owes_nccl_note && !job->collectives.in_use &&
-        is_communication_kernel(tape_get_text(rec->dict, kernel))) {
+        is_nccl_kernel(tape_get_text(rec->dict, kernel))) {
         rec->owes_nccl_note = false;
         emit_note(rec, NULL,
                   "collectives are not recorded: " NCCL_PLUGIN_VARIABLE
                   " is set already, and NCCL takes only one profiler");
     }
-    if (!job->collectives.in_use || !is_communication_kernel(tape_get_text(rec->dict, kernel)))
+    if (!job->collectives.in_use || !is_nccl_kernel(tape_get_text(rec->dict, kernel)))
         return;
     ring->nccl_launch = job->collectives.last_launch = ring->call.correlation;
     ring->launched_group = job->collectives.last_timing.site = 0;

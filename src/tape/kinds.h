@@ -55,8 +55,8 @@ typedef uint32_t tape_ref;
     INT(carveout) /* 1 + the percentage of shared memory that it prefers; 0: no preference */ \
     REF(stack, FRAME) INT(estimated)
 #define TAPE_COPY_FIELDS(INT, REF) \
-    TAPE_WORK_FIELDS(INT, REF) INT(direction) /* tape_direction */ INT(pageable) INT(bytes) \
-    INT(estimated)
+    TAPE_WORK_FIELDS(INT, REF) INT(direction) /* tape_direction */ \
+    INT(pageable) /* tape_host_memory */ INT(bytes) /* -1: unknown, as in a memset */ INT(estimated)
 #define TAPE_MEMSET_FIELDS(INT, REF) TAPE_WORK_FIELDS(INT, REF) INT(bytes) INT(estimated)
 /* A host thread waited for the GPU from start to end. `call` names the driver's function. */
 #define TAPE_SYNC_FIELDS(INT, REF) \
@@ -248,6 +248,11 @@ typedef enum {
     TAPE_HOST_TO_HOST,
     TAPE_PEER_TO_PEER,
 } tape_direction;
+typedef enum { TAPE_NOT_PAGEABLE, TAPE_PAGEABLE, TAPE_MAYBE_PAGEABLE } tape_host_memory;
+static inline tape_host_memory host_memory_of(int64_t pageable) {
+    return (uint64_t)pageable < TAPE_MAYBE_PAGEABLE ? (tape_host_memory)pageable
+                                                    : TAPE_MAYBE_PAGEABLE;
+}
 typedef enum {
     TAPE_TRACED,
     TAPE_MODELLED, /* its length is that of launches like it, fitted to the job's waits */

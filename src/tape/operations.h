@@ -15,5 +15,6 @@ static inline bool waits_for_all(int64_t operation) {
            operation == TAPE_REDUCE_SCATTER || operation == TAPE_BARRIER;
 }
 
-/* By its name, linked or readable. NCCL and RCCL name theirs alike. */
+/* By their names, linked or readable. NCCL and RCCL name theirs alike. */
+bool is_nccl_kernel(const char *name);
 bool is_communication_kernel(const char *name);

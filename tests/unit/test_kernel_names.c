@@ -1,6 +1,7 @@
 #include "tape_support.h"
 
 #include "analysis/kernel_names.h"
+#include "tape/operations.h"
 
 static kernel_names names;
 
@@ -54,6 +55,12 @@ TEST(short_names_show_the_operation) {
          "cublasLt::epilogue::impl::globalKernel<8, 32, float, float, float, true, true, 1>"},
         {"nvjet_tst_128x256_64x4_2x1_v_bz_coopA_TNT", "nvjet_tst_128x256_64x4_2x1_v_bz_coopA_TNT"},
         {"_Znot a name", "_Znot a name"},
+        {"std::enable_if<(((4)>(0)))&&a::fits<float>::value, void>::type a::scale<float, 4>(int)",
+         "scale<float, 4>"},
+        {"std::enable_if<(4)<(8), void>::type (anonymous namespace)::scan<4>(int)", "scan<4>"},
+        {"std::enable_if<1 << 2 >= 3, void>::type shift<2>(int (*)(int))", "shift<2>"},
+        {"decltype ((f)({parm#1})) a::apply<int>(int)", "apply<int>"},
+        {"saxpy(float*, int) [clone .kd]", "saxpy"},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++)
         assert_string_equal(name_all(cases[i], 1)->short_name, cases[i][1]);
@@ -111,6 +118,31 @@ TEST(any_text_can_be_shortened) {
     }
 }
 
+TEST(communication_is_told_by_the_function_and_not_its_arguments) {
+    static const char *const communicating[] = {
+        "ncclDevKernel_AllReduce_Sum_f32_RING_LL(ncclDevKernelArgsStorage<4096ul>)",
+        "void (anonymous namespace)::multimem_all_reduce_kernel<half, 16>(half*)",
+        "void vllm::cross_device_reduce_1stage<__half, 8>(vllm::RankData*)",
+        "_ZN4vllm26cross_device_reduce_2stageI6__halfLi8EEEvPNS_8RankDataE",
+        "void tensorrt_llm::kernels::oneShotAllReduceKernel<half, 4>(Params)",
+        "void deep_ep::intranode::dispatch<8, 768>(int4*)",
+        "userbuffers_fp16_sum_inplace_gpu_rr_rs"};
+    static const char *const computing[] = {"void softmax<WarpAllReduce<float>>(float*)",
+                                            "_Z7softmaxI13WarpAllReduceEvPf",
+                                            "small_reduce_kernel",
+                                            "SmallGatherKernel(int)",
+                                            "triton_poi_fused_all_gather_into_tensor_3",
+                                            "all_gather_matmul",
+                                            "_Z99a",
+                                            ""};
+    for (size_t i = 0; i < COUNT_OF(communicating); i++) {
+        assert_true(is_communication_kernel(communicating[i]));
+        assert_int_equal(is_nccl_kernel(communicating[i]), i == 0);
+    }
+    for (size_t i = 0; i < COUNT_OF(computing); i++)
+        assert_false(is_communication_kernel(computing[i]));
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(short_names_show_the_operation),
@@ -118,6 +150,7 @@ int main(void) {
         cmocka_unit_test(a_name_of_ten_kilobytes_is_demangled),
         cmocka_unit_test(a_name_too_deep_or_too_large_stays_as_linked),
         cmocka_unit_test(any_text_can_be_shortened),
+        cmocka_unit_test(communication_is_told_by_the_function_and_not_its_arguments),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

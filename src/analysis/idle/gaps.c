@@ -52,7 +52,7 @@ static bool blocks(const idle_gap *gap, const tape_event *work) {
     if (!site->direction || site->in_graph || site->thread != gap->site->thread)
         return false;
     const tape_copy *copy = tape_get_copy(gap->analysis->dict, work->site);
-    return copy->pageable &&
+    return copy->pageable == TAPE_PAGEABLE &&
            (copy->direction == TAPE_DEVICE_TO_HOST || copy->bytes > BUFFERED_UPLOAD);
 }
 

@@ -48,7 +48,7 @@ static void learn_copy(idle_site *site, const tape_copy *copy) {
         return;
     site->direction = (uint8_t)copy->direction;
     if (copy->bytes > SMALL_COPY)
-        site->role = copy->pageable ? ROLE_PAGEABLE_COPY : ROLE_PINNED_COPY;
+        site->role = copy->pageable == TAPE_PAGEABLE ? ROLE_PAGEABLE_COPY : ROLE_PINNED_COPY;
 }
 
 static idle_site work_site(idle_analysis *self, tape_ref ref, const site_facts *facts) {

@@ -58,12 +58,18 @@ static void write_events(chrome_trace *trace) {
             intake_add(intake, (tape_event){item->start, item->end, item->value, item->site});
     if (trace->cut_off)
         intake_cut_off(intake, process, trace->last);
+    intake_skip(intake, trace->without_phase, "events without a phase");
     intake_skip(intake, trace->flows, "ends of flow arrows (launches are joined without them)");
 }
 
 static bool write_trace(chrome_trace *trace, failure *why) {
     trace_pair_edges(trace);
+    trace_read_gpu_rows(trace);
     trace_clock clock = trace_place_all(trace);
+    trace_sort_outer_first(&trace->items);
+    trace_link_launches(trace);
+    trace_doubt_times(trace);
+    trace_measure(trace);
     if (trace->first > trace->last)
         return fail(why,
                     trace->cut_off ? "%s is cut off before its first event"
@@ -90,14 +96,26 @@ static void trace_free(chrome_trace *trace) {
     map_free(&trace->process_by_owner);
     map_free(&trace->lane_by_id);
     map_free(&trace->queue_by_id);
+    LIST_FREE(trace->calls);
+    map_free(&trace->call_by_correlation);
     map_free(&trace->size_by_correlation);
+    map_free(&trace->direction_by_correlation);
+    map_free(&trace->kernel_by_correlation);
+    map_free(&trace->operation_by_correlation);
     map_free(&trace->queue_by_correlation);
 }
 
 bool chrome_import(import_intake *intake, trace_source *source, failure *why) {
     chrome_trace trace = {.intake = intake, .dict = intake->dict};
     chrome_handlers handlers = {&trace, trace_take_event, take_device, take_header};
-    bool done = chrome_parse(source, handlers, &trace.cut_off, why) && write_trace(&trace, why);
+    chrome_flaws flaws;
+    bool done = chrome_parse(source, handlers, &flaws, why);
+    trace.cut_off = flaws.cut_off;
+    intake->has_events = trace.items.count || trace.edges.count;
+    done = done && write_trace(&trace, why);
+    intake_count(
+        intake, done ? flaws.mended : 0,
+        "places that are not valid JSON, such as unescaped names, read as they were meant");
     trace_free(&trace);
     return done;
 }

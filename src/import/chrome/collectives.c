@@ -69,8 +69,7 @@ void trace_note_collective(chrome_trace *trace, const chrome_object *event,
     trace_collective added = {
         .kernel = *kernel,
         .site = {.operation = operation_of(member(event, CHROME_COLLECTIVE)),
-                 .peer = integer_or(member(event, CHROME_PEER), -1),
-                 .timed = true},
+                 .peer = integer_or(member(event, CHROME_PEER), -1)},
         .number = larger(integer_or(member(event, CHROME_SEQUENCE), -1), -1),
         .group_size = larger(integer_or(member(event, CHROME_GROUP_SIZE), 0), 0),
         .group = tape_put_text(dict, member(event, CHROME_GROUP)),
@@ -157,16 +156,43 @@ static int64_t number_of(const joiner *self, const trace_collective *collective,
     return in_steps ? next_number(counts, site) : -1;
 }
 
+static uint64_t key_of(const trace_item *kernel) {
+    return HASH_OF(kernel->start, kernel->lane, kernel->site);
+}
+
+/* The kernels have been placed, sorted, linked and doubted since they were noted. */
+static void find_kernels(chrome_trace *trace) {
+    map by_kernel = {0};
+    LIST_EACH(collective, trace->collectives) {
+        if (trace_place(trace, &collective->kernel))
+            map_put(&by_kernel, key_of(&collective->kernel),
+                    (uint64_t)(collective - trace->collectives.items) + 1);
+        collective->kernel.role = ROLE_DROPPED;
+    }
+    for (size_t i = 0; by_kernel.count && i < trace->items.count; i++) {
+        const trace_item *item = &trace->items.items[i];
+        bool is_work = item->role == ROLE_WORK || item->role == ROLE_UNTIMED;
+        uint64_t place = is_work ? map_get(&by_kernel, key_of(item)) : 0;
+        if (place)
+            trace->collectives.items[place - 1].kernel = *item;
+    }
+    map_free(&by_kernel);
+}
+
 void joiner_add_collectives(joiner *self) {
     chrome_trace *trace = self->trace;
     map counts = {0};
+    find_kernels(trace);
     LIST_SORT(trace->collectives, by_launch);
     LIST_EACH(collective, trace->collectives) {
         trace_item item = collective->kernel;
-        if (!trace_place(trace, &item))
+        if (item.role == ROLE_DROPPED)
             continue;
-        work_origin origin = joiner_origin(self, item.value, item.lane);
+        work_origin origin = joiner_origin(self, &item);
         tape_collective *site = &collective->site;
+        site->timed = item.role == ROLE_WORK;
+        if (!site->timed)
+            item.start = item.end = origin.call ? origin.item->start : trace->first;
         site->thread = origin.thread;
         site->stream = origin.stream;
         site->path = origin.path;

@@ -1,5 +1,6 @@
 /* What each phase of event becomes. */
 #include "base/hash.h"
+#include "base/numbers.h"
 #include "import/chrome/trace.h"
 #include "import/decimal.h"
 #include <math.h>
@@ -54,7 +55,9 @@ static void take_instant(chrome_trace *trace, const chrome_object *event, trace_
         trace_add(trace, item, ROLE_STEP_END, NULL);
     else if (!strcmp(name, "[memory]"))
         take_memory(trace, event, item);
-    else if (!after(name, "Iteration Start: ") && strcmp(name, "Record Window End") != 0)
+    else if (!strcmp(name, "Record Window End"))
+        trace->window_end = larger(trace->window_end, item.start);
+    else if (!after(name, "Iteration Start: "))
         trace_add(trace, item, ROLE_MARK, name);
 }
 
@@ -62,18 +65,17 @@ static void take_metadata(chrome_trace *trace, const chrome_object *event, uint3
     const char *name = member_or_empty(event, CHROME_NAME), *label = member(event, CHROME_LABEL);
     trace_process *process = &trace->processes.items[trace->lanes.items[lane].process];
     trace->from_gputape |= !strcmp(name, "gputape");
-    if (label && !strcmp(name, "thread_name"))
+    if (label && !strcmp(name, "thread_name")) {
         trace->lanes.items[lane].name = tape_put_text(trace->dict, label);
+        process->has_streams |= after(label, "Stream #") != NULL;
+    }
     if (!label || strcmp(name, "process_name") != 0)
         return;
     process->name = tape_put_text(trace->dict, label);
-    if (trace->from_gputape) {
+    if (trace->from_gputape)
         trace_note_owner(trace, event, trace->lanes.items[lane].process);
-        return;
-    }
-    const char *device = strstr(label, "/device:GPU:");
-    if (device)
-        process->device = strtol(after(device, "/device:GPU:"), NULL, 10) & INT32_MAX;
+    else
+        trace_read_process_name(process, label);
 }
 
 static void add_edge(chrome_trace *trace, trace_item item, uint64_t key, bool begins) {
@@ -99,7 +101,9 @@ static void take_timed(chrome_trace *trace, const chrome_object *event, char pha
     int64_t duration;
     switch (phase) {
     case 'X':
-        if (parse_decimal(member(event, CHROME_DURATION), 3, &duration) && duration >= 0) {
+        if ((parse_decimal(member(event, CHROME_NANOSECONDS), 0, &duration) ||
+             parse_decimal(member(event, CHROME_DURATION), 3, &duration)) &&
+            duration >= 0) {
             item.end += duration;
             if (!trace_take_exported(trace, event, item))
                 trace_take_complete(trace, event, item);
@@ -142,7 +146,7 @@ bool trace_take_event(void *context, const chrome_object *event, failure *why) {
     else if (phase == 'M')
         take_metadata(trace, event, trace_lane_of(trace, event));
     else if (!phase && event->present)
-        intake_skip(trace->intake, 1, "events without a phase");
+        trace->without_phase++;
     else if (phase && !strchr("XBEbeSFCiInR", phase))
         skip_phase(trace, phase);
     else if (parse_decimal(member(event, CHROME_TIME), 3, &time))

@@ -5,19 +5,24 @@
 /* Old traces round starts and durations to this, so a child can seem to outlast its parent. */
 #define ROUNDING MICROSECOND
 
+enum { MOST_ROWS_SEARCHED = 1024 };
+
 static bool contains(const open_span *outer, const trace_item *item) {
     return item->end <= outer->end ||
            (item->start < outer->end && item->end - outer->end <= ROUNDING);
 }
 
+static open_span innermost_around(const trace_lane *lane, const trace_item *item) {
+    for (size_t i = lane->open.count; i > 0; i--)
+        if (contains(&lane->open.items[i - 1], item))
+            return lane->open.items[i - 1];
+    return (open_span){0};
+}
+
 /* PyTorch runs the backward pass on threads of its own, while the caller waits. */
 static open_span borrowed(const joiner *self, const trace_lane *lane, const trace_item *item) {
     uint64_t caller = lane->runs_backward ? map_get(&self->caller_by_process, lane->process) : 0;
-    const trace_lane *lender = &self->trace->lanes.items[caller ? caller - 1 : 0];
-    for (size_t i = caller ? lender->open.count : 0; i > 0; i--)
-        if (contains(&lender->open.items[i - 1], item))
-            return lender->open.items[i - 1];
-    return (open_span){0};
+    return caller ? innermost_around(&self->trace->lanes.items[caller - 1], item) : (open_span){0};
 }
 
 static open_span enclosing(joiner *self, const trace_item *item) {
@@ -25,6 +30,38 @@ static open_span enclosing(joiner *self, const trace_item *item) {
     while (lane->open.count && !contains(&lane->open.items[lane->open.count - 1], item))
         lane->open.count--;
     return lane->open.count ? lane->open.items[lane->open.count - 1] : borrowed(self, lane, item);
+}
+
+static bool lies_in(const tape_dict *dict, int64_t path, tape_ref name) {
+    while (path && tape_get_path(dict, path)->name != name)
+        path = tape_get_path(dict, path)->parent;
+    return path;
+}
+
+/* XLA may draw a thread's calls on a row of their own. Their scopes are those of the thread that is
+ * in the operation which the call names, or else of the only one that is in any scope. */
+static tape_ref path_on_other_row(const joiner *self, uint32_t process, const trace_item *item) {
+    const chrome_trace *trace = self->trace;
+    tape_ref operation = (tape_ref)map_get(&trace->operation_by_correlation, (uint64_t)item->value);
+    tape_ref found = 0;
+    int candidates = 0;
+    for (size_t i = 0; i < trace->lanes.count && i < MOST_ROWS_SEARCHED; i++) {
+        const trace_lane *lane = &trace->lanes.items[i];
+        tape_ref path = lane->process == process ? innermost_around(lane, item).path : 0;
+        if (operation && lies_in(self->dict, path, operation))
+            return path;
+        candidates += path != 0;
+        found = path ? path : found;
+    }
+    return candidates == 1 ? found : 0;
+}
+
+static tape_ref path_of_call(joiner *self, const trace_item *item) {
+    const trace_lane *lane = &self->trace->lanes.items[item->lane];
+    tape_ref process = self->trace->processes.items[lane->process].name;
+    return !lane->has_scopes && after(tape_get_text(self->dict, process), "/host:")
+               ? path_on_other_row(self, lane->process, item)
+               : enclosing(self, item).path;
 }
 
 static void finish_scope(joiner *self, trace_item *item, tape_ref path) {
@@ -80,7 +117,7 @@ static void join_on_host(joiner *self, trace_item *item) {
     if (item->role == ROLE_SCOPE || item->role == ROLE_STEP) {
         open_scope(self, item);
     } else if (item->role == ROLE_CALL) {
-        joiner_note_call(self, item, enclosing(self, item).path);
+        trace_call(self->trace, ++self->calls_seen)->path = path_of_call(self, item);
     } else if (item->role == ROLE_RANGE) {
         finish_scope(self, item, item->site);
     } else if (item->role == ROLE_STEP_END) {
@@ -106,28 +143,27 @@ static void count_doubts(const joiner *self) {
     intake_count(intake, self->unlaunched,
                  "GPU operations without a thread or scope, as their launch is not in the trace");
     intake_count(intake, self->unsized,
-                 "transfers that add no bytes, as their size is not in the trace");
+                 "transfers of unknown size, as their size is not in the trace");
+    intake_count(intake, self->without_kernel,
+                 "launches whose kernel is not in the trace, so that its time is unknown");
     intake_count(intake, self->before_launch,
                  "GPU operations that start before their launch, as the trace's clocks disagree");
 }
 
 void trace_join(chrome_trace *trace) {
     joiner self = {.trace = trace, .dict = trace->dict};
-    trace_sort_outer_first(&trace->items);
     LIST_EACH(item, trace->items)
         join_on_host(&self, item);
-    LIST_EACH(item, trace->items)
-        if (item->role == ROLE_WORK)
-            joiner_join_work(&self, item);
     joiner_add_collectives(&self);
-    LIST_EACH(call, self.calls)
-        joiner_finish_call(&self, call);
+    joiner_add_holes(&self);
+    LIST_EACH(item, trace->items)
+        if (item->role == ROLE_WORK || item->role == ROLE_UNTIMED)
+            joiner_join_work(&self, item);
+    joiner_finish_calls(&self);
     LIST_EACH(item, self.added)
         *LIST_PUSH(trace->items) = *item; // NOLINT(clang-analyzer-core.NullDereference)
     count_doubts(&self);
-    LIST_FREE(self.calls);
     LIST_FREE(self.added);
-    map_free(&self.call_by_correlation);
     map_free(&self.caller_by_process);
     map_free(&self.slashed_names);
 }

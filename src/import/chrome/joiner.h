@@ -3,23 +3,14 @@
 #include "import/chrome/trace.h"
 
 typedef struct {
-    size_t item;
-    tape_ref path;
-    tape_ref waited_on; /* the stream of a copy that the call waited for */
-    bool launched;
-    bool ambiguous; /* a call of another process has its correlation too */
-} host_call;
-
-typedef struct {
     chrome_trace *trace;
     tape_dict *dict;
-    LIST(host_call) calls;
-    map call_by_correlation;
+    uint32_t calls_seen;
     map caller_by_process; /* the lane whose scopes autograd's threads borrow, plus 1 */
     map slashed_names;     /* the hashes of scopes' names that hold a slash */
     item_list added;
     int64_t first_step, first_step_start; /* the start is 0 without steps */
-    int64_t too_deep, unlaunched, unsized, before_launch;
+    int64_t too_deep, unlaunched, unsized, before_launch, without_kernel;
 } joiner;
 
 static inline void finish_item(trace_item *item, tape_ref site, int64_t value) {
@@ -40,10 +31,14 @@ typedef struct {
 } work_origin;
 
 /* launches.c */
-void joiner_note_call(joiner *self, const trace_item *item, tape_ref path);
-work_origin joiner_origin(joiner *self, int64_t correlation, uint32_t queue);
+work_origin joiner_origin(joiner *self, const trace_item *work);
 void joiner_join_work(joiner *self, trace_item *item);
-void joiner_finish_call(joiner *self, const host_call *call);
+
+/* holes.c, while work is not yet joined */
+void joiner_add_holes(joiner *self);
+
+/* calls.c */
+void joiner_finish_calls(joiner *self);
 
 /* collectives.c */
 void joiner_add_collectives(joiner *self);

@@ -21,7 +21,7 @@ static uint32_t process_of(chrome_trace *trace, lane_id id) {
     uint64_t key = key_of(0, id), place = map_get(&trace->process_by_id, key);
     if (!place) {
         *LIST_PUSH(trace->processes) =
-            (trace_process){.id = id, .name = id.text, .device = NO_NUMBER};
+            (trace_process){.id = id, .name = id.text, .device = NO_NUMBER, .stream = NO_NUMBER};
         map_put(&trace->process_by_id, key, place = trace->processes.count);
     }
     return (uint32_t)place - 1;
@@ -38,11 +38,8 @@ uint32_t trace_lane_of(chrome_trace *trace, const chrome_object *event) {
     return (uint32_t)place - 1;
 }
 
-uint32_t trace_queue_of(chrome_trace *trace, const chrome_object *event) {
-    uint32_t lane = trace_lane_of(trace, event);
-    trace_queue queue = {.device = integer_or(member(event, CHROME_DEVICE), NO_NUMBER),
-                         .stream = integer_or(member(event, CHROME_STREAM), NO_NUMBER),
-                         .lane = lane};
+uint32_t trace_queue_on(chrome_trace *trace, uint32_t lane, int64_t device, int64_t stream) {
+    trace_queue queue = {.device = device, .stream = stream, .lane = lane};
     uint64_t key = HASH_OF(queue.device, queue.stream, lane);
     uint64_t place = map_get(&trace->queue_by_id, key);
     if (!place) {
@@ -84,7 +81,9 @@ tape_ref trace_stream_ref(chrome_trace *trace, uint32_t queue, tape_ref process)
     int64_t device = self->device != NO_NUMBER ? self->device : drawn_in->device;
     if (device == NO_NUMBER)
         device = number_of(drawn_in->id, lane->process);
-    int64_t stream = self->stream != NO_NUMBER ? self->stream : number_of(lane->id, self->lane);
+    int64_t stream = self->stream != NO_NUMBER ? self->stream : drawn_in->stream;
+    if (stream == NO_NUMBER)
+        stream = number_of(lane->id, self->lane);
     /* A wait for the whole device has this number, and a recording's has -1. */
     stream = stream == UINT32_MAX ? -1 : stream;
     return self->ref = tape_put_stream(
@@ -93,7 +92,7 @@ tape_ref trace_stream_ref(chrome_trace *trace, uint32_t queue, tape_ref process)
 
 /* Other tools draw GPU work under a pid that is no process. */
 static void count_item(chrome_trace *trace, const trace_item *item) {
-    bool is_work = item->role == ROLE_WORK;
+    bool is_work = item->role == ROLE_WORK || item->role == ROLE_UNTIMED;
     uint32_t lane = is_work ? trace->queues.items[item->lane].lane : item->lane;
     trace_process *drawn_in = &trace->processes.items[trace->lanes.items[lane].process];
     if (drawn_in->exported.owner)
@@ -115,11 +114,11 @@ static const char *text_or_null(const chrome_trace *trace, tape_ref text) {
     return text ? tape_get_text(trace->dict, text) : NULL;
 }
 
-/* With only GPU work in the trace, even the pid is unknown. XLA's is always 701. */
+/* With only GPU work in the trace, even the pid is unknown. XLA and rocprof make it up. */
 static bool name_process(chrome_trace *trace, uint32_t place, failure *why) {
     trace_process *process = &trace->processes.items[place];
-    bool known =
-        process->event_count && !after(tape_get_text(trace->dict, process->name), "/host:");
+    bool known = process->event_count && process->rows != ROWS_OF_CALLS &&
+                 !after(tape_get_text(trace->dict, process->name), "/host:");
     bool is_made_up = trace->from_gputape && process->id.number > LARGEST_PID;
     traced_process traced = {
         .host = text_or_null(trace, trace->host),

@@ -1,35 +1,20 @@
-/* Joins GPU work to the calls that launched it. */
+/* Gives GPU work the thread, time and scopes of its launch. */
 #include "base/hash.h"
+#include "base/numbers.h"
 #include "import/chrome/joiner.h"
 #include <string.h>
 
-static host_call *call_with(const joiner *self, int64_t correlation) {
-    uint64_t place = map_get(&self->call_by_correlation, (uint64_t)correlation);
-    return place ? &self->calls.items[place - 1] : NULL;
-}
-
-/* Of a runtime call and the driver call inside it, the first is the launch. */
-void joiner_note_call(joiner *self, const trace_item *item, tape_ref path) {
-    const trace_item *items = self->trace->items.items;
-    host_call *same = call_with(self, item->value);
-    if (same && process_of_item(self, &items[same->item]) != process_of_item(self, item))
-        same->ambiguous = true;
-    // NOLINTNEXTLINE(clang-analyzer-core.NullDereference): an empty list has no capacity
-    *LIST_PUSH(self->calls) = (host_call){.item = (size_t)(item - items), .path = path};
-    if (!same && item->value != NO_NUMBER)
-        map_put(&self->call_by_correlation, (uint64_t)item->value, self->calls.count);
-}
-
-work_origin joiner_origin(joiner *self, int64_t correlation, uint32_t queue) {
+work_origin joiner_origin(joiner *self, const trace_item *work) {
+    uint32_t queue = work->lane;
     chrome_trace *trace = self->trace;
     const trace_process *drawn_in =
         &trace->processes.items[trace->lanes.items[trace->queues.items[queue].lane].process];
     work_origin origin = {.process = drawn_in->exported.owner
                                          ? drawn_in->ref
                                          : trace->processes.items[trace->main_process].ref};
-    host_call *call = call_with(self, correlation);
-    if (call && !call->ambiguous) {
-        const trace_item *item = &trace->items.items[call->item];
+    host_call *call = launch_of(trace, work);
+    if (call) {
+        const trace_item *item = call_item(trace, call);
         origin = (work_origin){call, item, process_of_item(self, item),
                                trace_thread_ref(trace, item->lane), .path = call->path};
     }
@@ -37,11 +22,27 @@ work_origin joiner_origin(joiner *self, int64_t correlation, uint32_t queue) {
     return origin;
 }
 
-static void complete_size(joiner *self, int64_t *bytes, int64_t correlation) {
-    if (*bytes != NO_NUMBER)
-        return;
-    *bytes = (int64_t)map_get(&self->trace->size_by_correlation, (uint64_t)correlation);
-    self->unsized += !*bytes;
+static void complete_size(joiner *self, int64_t *bytes, const trace_item *call) {
+    if (*bytes < 0 && call)
+        *bytes = (int64_t)map_get(&self->trace->size_by_correlation, (uint64_t)call->value) - 1;
+    self->unsized += *bytes < 0;
+}
+
+/* ROCm calls any copy that a kernel makes one from device to device. */
+static void complete_direction(const joiner *self, tape_copy *copy, const trace_item *call) {
+    int64_t asked = (int64_t)map_get(&self->trace->direction_by_correlation, (uint64_t)call->value);
+    if (asked && (!copy->direction || copy->direction == TAPE_DEVICE_TO_DEVICE)) {
+        copy->direction = asked;
+        copy->pageable = TAPE_MAYBE_PAGEABLE;
+    }
+}
+
+/* CUDA's blocking calls do not wait for a copy within the device. */
+static bool is_waited_for(const joiner *self, const tape_copy *copy, const trace_item *work,
+                          const work_origin *origin) {
+    if (origin->call->kind == CALL_BLOCKING_COPY && !self->trace->from_gputape)
+        return copy->direction != TAPE_DEVICE_TO_DEVICE || origin->item->end >= work->end;
+    return copy->direction == TAPE_DEVICE_TO_HOST && origin->item->end >= work->end;
 }
 
 /* Takes from `rest` the names that it shares with the path, whose own may hold a slash. */
@@ -90,53 +91,44 @@ typedef union {
     tape_kernel kernel;
 } work_fields;
 
+static void finish_untimed(joiner *self, trace_item *item, const work_origin *origin,
+                           tape_kind kind, const work_fields *site) {
+    const chrome_trace *trace = self->trace;
+    const char *transfer = kind == TAPE_COPY ? "copy" : "memset";
+    tape_launch launch = {origin->thread, origin->stream, site->memset.path,
+                          kind == TAPE_KERNEL ? site->kernel.name
+                                              : tape_put_text(self->dict, transfer),
+                          .is_kernel = kind == TAPE_KERNEL};
+    item->start = item->end = origin->call
+                                  ? origin->item->start
+                                  : larger(trace->first, smaller(item->start, trace->last));
+    finish_item(item, tape_put_launch(self->dict, launch), 0);
+}
+
 void joiner_join_work(joiner *self, trace_item *item) {
     tape_kind kind = tape_kind_of(self->dict, item->site);
     work_fields site = {0};
     memcpy(&site, tape_fields(self->dict, item->site),
            (size_t)tape_kinds[kind].field_count * sizeof(int64_t));
-    if (kind != TAPE_KERNEL)
-        complete_size(self, kind == TAPE_COPY ? &site.copy.bytes : &site.memset.bytes, item->value);
-    work_origin origin = joiner_origin(self, item->value, item->lane);
+    work_origin origin = joiner_origin(self, item);
     site.memset.thread = origin.thread;
     site.memset.stream = origin.stream;
     site.memset.path =
         site.memset.path ? spelled_path(self, site.memset.path, origin.path) : origin.path;
+    if (item->role == ROLE_UNTIMED) {
+        finish_untimed(self, item, &origin, kind, &site);
+        return;
+    }
+    if (kind != TAPE_KERNEL)
+        complete_size(self, kind == TAPE_COPY ? &site.copy.bytes : &site.memset.bytes, origin.item);
     self->unlaunched += !origin.call;
     if (origin.call) {
-        origin.call->launched = true;
-        site.memset.in_graph |=
-            strstr(tape_get_text(self->dict, origin.item->site), "GraphLaunch") != NULL;
-        if (kind == TAPE_COPY && site.copy.direction == TAPE_DEVICE_TO_HOST &&
-            origin.item->end >= item->end)
+        site.memset.in_graph |= origin.call->kind == CALL_GRAPH_LAUNCH;
+        if (kind == TAPE_COPY)
+            complete_direction(self, &site.copy, origin.item);
+        if (kind == TAPE_COPY && is_waited_for(self, &site.copy, item, &origin))
             origin.call->waited_on = origin.stream;
         self->before_launch += item->start < origin.item->start;
     }
     finish_item(item, tape_put(self->dict, kind, &site), origin.call ? origin.item->start : 0);
-}
-
-static tape_ref stream_waited_on(joiner *self, const host_call *call, const trace_item *item) {
-    uint64_t queue = map_get(&self->trace->queue_by_correlation, (uint64_t)item->value);
-    return queue && item->value != NO_NUMBER
-               ? trace_stream_ref(self->trace, (uint32_t)queue - 1, process_of_item(self, item))
-               : call->waited_on;
-}
-
-/* As in a recording, a launch is no event of its own. Other calls are waits or scopes. */
-void joiner_finish_call(joiner *self, const host_call *call) {
-    tape_dict *dict = self->dict;
-    trace_item *item = &self->trace->items.items[call->item];
-    tape_ref thread = trace_thread_ref(self->trace, item->lane);
-    bool exported_wait = self->trace->from_gputape && item->value == NO_NUMBER;
-    if (call->waited_on || exported_wait ||
-        strstr(tape_get_text(dict, item->site), "Synchronize")) {
-        tape_sync sync = {thread, stream_waited_on(self, call, item), call->path, item->site,
-                          false};
-        finish_item(item, tape_put_sync(dict, sync), 0);
-    } else if (call->launched) {
-        item->role = ROLE_DROPPED;
-    } else {
-        tape_ref path = tape_put_path(dict, (tape_path){call->path, item->site, 0});
-        finish_item(item, tape_put_scope(dict, (tape_scope){.thread = thread, .path = path}), 0);
-    }
 }

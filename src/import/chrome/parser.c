@@ -1,13 +1,9 @@
 #include "import/chrome/parser.h"
 
-#include "base/memory.h"
-#include "base/units.h"
+#include "import/chrome/feed.h"
 #include "import/chrome/keys.h"
-#include <inttypes.h>
-#include <sys/param.h>
-#include <yajl/yajl_parse.h>
 
-enum { KNOWN_DEPTH = 8, EXCERPT = 40 };
+enum { KNOWN_DEPTH = 8 };
 
 typedef LIST(char) text_list;
 
@@ -26,7 +22,8 @@ typedef struct {
     object_builder header, item;
     text_list series;
     size_t series_kept; /* a key after this still waits for its value */
-    bool has_events, is_array, made_progress;
+    bool has_events, is_array;
+    json_feed feed;
 } parser;
 
 static json_place place_of(const parser *self) {
@@ -38,15 +35,10 @@ static object_builder *builder_of(parser *self) {
     return place == IN_TOP || place == IN_DISTRIBUTED ? &self->header : &self->item;
 }
 
-static bool too_long(failure *why) {
-    return fail(why, "a value or an event takes more than the limit of %s",
-                format_size(CHROME_MAX_VALUE).text);
-}
-
 /* A tape's texts cannot hold NUL, and only a string can. */
 static bool append(parser *self, text_list *list, const char *text, size_t length, bool is_string) {
     if (list->count + length > CHROME_MAX_VALUE)
-        return too_long(self->why);
+        return feed_too_long(self->why);
     LIST_RESERVE(*list, list->count + length + 1);
     char *out = memcpy(list->items + list->count, text, length);
     for (char *nul = out; is_string && (nul = memchr(nul, '\0', length - (size_t)(nul - out)));)
@@ -57,7 +49,7 @@ static bool append(parser *self, text_list *list, const char *text, size_t lengt
 }
 
 static bool take_value(parser *self, const char *text, size_t length, bool is_string) {
-    self->made_progress = true;
+    self->feed.made_progress = true;
     if (self->ignored_depth)
         return true;
     if (self->series.count > self->series_kept) {
@@ -86,7 +78,7 @@ static int on_string(void *context, const unsigned char *text, size_t length) {
 }
 
 static int on_null(void *context) {
-    return ((parser *)context)->made_progress = true;
+    return ((parser *)context)->feed.made_progress = true;
 }
 
 static int on_boolean(void *context, int value) {
@@ -124,7 +116,7 @@ static json_place inner_place(const parser *self, bool is_array) {
 }
 
 static bool enter(parser *self, bool is_array) {
-    self->made_progress = true;
+    self->feed.made_progress = true;
     self->series.count = self->series_kept;
     if (self->depth + self->ignored_depth >= CHROME_MAX_DEPTH)
         return fail(self->why, "it nests deeper than the limit of %d", CHROME_MAX_DEPTH);
@@ -172,6 +164,8 @@ static int on_end(void *context) {
     self->series.count = self->series_kept;
     if (left == IN_DEVICE)
         self->handlers.device(self->handlers.context, finished(self, &self->item));
+    if (left == IN_EVENT)
+        feed_note_event(&self->feed, self->is_array);
     return left != IN_EVENT ||
            self->handlers.event(self->handlers.context, finished(self, &self->item), self->why);
 }
@@ -186,68 +180,28 @@ static const yajl_callbacks callbacks = {.yajl_null = on_null,
                                          .yajl_start_array = on_array,
                                          .yajl_end_array = on_end};
 
-/* Puts the file and the position before the cause that `why` holds. */
-static bool fail_at(trace_source *source, int64_t offset, failure *why) {
-    failure cause = *why;
-    int64_t line, column;
-    if (!trace_source_locate(source, offset, &line, &column))
-        return fail(why, "%s: byte %" PRId64 ": %s", source->path, offset + 1, cause.text);
-    return fail(why, "%s:%" PRId64 ":%" PRId64 " (byte %" PRId64 "): %s", source->path, line,
-                column, offset + 1, cause.text);
+static void restart(void *context) {
+    parser *self = context;
+    self->depth = self->ignored_depth = 0;
+    self->series.count = self->series_kept = 0;
+    self->key = NULL;
 }
 
-static void describe_error(yajl_handle json, const trace_source *source, failure *why) {
-    unsigned char *text = yajl_get_error(json, 0, NULL, 0);
-    const char *cause = strchr((char *)text, ':');
-    cause = cause ? cause + 2 : (char *)text;
-    size_t at = MIN(yajl_get_bytes_consumed(json), source->size), from = at, to = at;
-    while (from && at - from < EXCERPT && source->bytes[from - 1] != '\n')
-        from--;
-    while (to < source->size && to - at < EXCERPT / 2 && source->bytes[to] != '\n')
-        to++;
-    while (from < at && source->bytes[from] == ' ')
-        from++;
-    fail(why, "malformed JSON: %.*s, in: %.*s", (int)strcspn(cause, ".\n"), cause, (int)(to - from),
-         source->bytes + from);
-    yajl_free_error(json, text);
-}
-
-static bool feed(parser *self, yajl_handle json, trace_source *source, failure *why) {
-    for (int64_t progress_at = 0; source->size;) {
-        self->made_progress = false;
-        yajl_status status = yajl_parse(json, (const unsigned char *)source->bytes, source->size);
-        if (status == yajl_status_error)
-            describe_error(json, source, why);
-        if (status != yajl_status_ok) {
-            size_t used = yajl_get_bytes_consumed(json);
-            return fail_at(source, source->offset + (int64_t)used - (used > 0), why);
-        }
-        if (self->made_progress)
-            progress_at = source->offset + (int64_t)source->size;
-        if (source->offset - progress_at > CHROME_MAX_VALUE)
-            return too_long(why) || fail_at(source, source->offset, why);
-        if (!trace_source_advance(source, why))
-            return false;
-    }
-    return true;
-}
-
-bool chrome_parse(trace_source *source, chrome_handlers handlers, bool *cut_off, failure *why) {
-    parser self = {.handlers = handlers, .why = why};
+bool chrome_parse(trace_source *source, chrome_handlers handlers, chrome_flaws *flaws,
+                  failure *why) {
+    parser self = {.handlers = handlers, .why = why, .feed = {&callbacks, &self, restart}};
     key_table_fill(&self.keys);
-    yajl_handle json = yajl_alloc(&callbacks, NULL, &self);
-    yajl_config(json, yajl_dont_validate_strings, 1);
-    bool parsed = feed(&self, json, source, why);
+    bool parsed = feed_all(&self.feed, source, why);
     /* The array form may lack its last bracket. */
-    *cut_off = source->cut_off || self.depth + self.ignored_depth > (self.is_array ? 1 : 0);
+    flaws->cut_off = source->cut_off || self.depth + self.ignored_depth > (self.is_array ? 1 : 0);
+    flaws->mended = self.feed.mended;
     if (parsed && !self.has_events)
         parsed = fail(why,
-                      *cut_off ? "%s is cut off before its first event"
-                               : "%s is JSON, but no trace: it has no \"traceEvents\" array",
+                      flaws->cut_off ? "%s is cut off before its first event"
+                                     : "%s is JSON, but no trace: it has no \"traceEvents\" array",
                       source->path);
     if (parsed)
         handlers.header(handlers.context, finished(&self, &self.header));
-    yajl_free(json);
     LIST_FREE(self.header.texts);
     LIST_FREE(self.item.texts);
     LIST_FREE(self.series);

@@ -22,6 +22,8 @@
     MEMBER(BYTES, ARGS, "bytes") MEMBER(SIZE, ARGS, "size") \
     MEMBER(KERNEL_DETAILS, ARGS, "kernel_details") MEMBER(COPY_DETAILS, ARGS, "memcpy_details") \
     MEMBER(MEMSET_DETAILS, ARGS, "Memset_details") ALIAS(MEMSET_DETAILS, ARGS, "memset_details") \
+    MEMBER(KERNEL, ARGS, "kernel") MEMBER(OPERATION, ARGS, "hlo_op") \
+    MEMBER(COPY_KIND, ARGS, "kind") MEMBER(NANOSECONDS, ARGS, "DurationNs") \
     MEMBER(STEP, ARGS, "step_num") MEMBER(SCOPE, ARGS, "scope") MEMBER(VALUE, ARGS, "value") \
     MEMBER(COLLECTIVE, ARGS, "Collective name") MEMBER(SEQUENCE, ARGS, "Seq") \
     MEMBER(INPUT_COUNT, ARGS, "In msg nelems") MEMBER(OUTPUT_COUNT, ARGS, "Out msg nelems") \
@@ -73,5 +75,10 @@ typedef struct {
     void (*header)(void *context, const chrome_object *header); /* once, at the end */
 } chrome_handlers;
 
-/* A file that just stops is no failure: `cut_off` says so. */
-bool chrome_parse(trace_source *source, chrome_handlers handlers, bool *cut_off, failure *why);
+typedef struct {
+    bool cut_off;   /* a file that just stops is no failure */
+    int64_t mended; /* places that were not JSON (mend.h) */
+} chrome_flaws;
+
+bool chrome_parse(trace_source *source, chrome_handlers handlers, chrome_flaws *flaws,
+                  failure *why);

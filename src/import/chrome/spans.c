@@ -4,7 +4,18 @@
 
 #define PYTHON_CALLS "Python calls (--python-calls keeps them)"
 
-typedef enum { PLAIN, CALL, KERNEL, COPY, MEMSET, SYNC, PYTHON, WINDOW, LEFT_OUT } event_class;
+typedef enum {
+    PLAIN,
+    OPERATOR,
+    CALL,
+    KERNEL,
+    COPY,
+    MEMSET,
+    SYNC,
+    PYTHON,
+    WINDOW,
+    LEFT_OUT
+} event_class;
 
 typedef struct {
     const char *name;
@@ -14,7 +25,7 @@ typedef struct {
 
 /* Kineto's names; those with a capital are of PyTorch 1.12 and earlier. */
 static const category categories[] = {
-    {"cpu_op", PLAIN, NULL},
+    {"cpu_op", OPERATOR, NULL},
     {"cuda_runtime", CALL, NULL},
     {"kernel", KERNEL, NULL},
     {"python_function", PYTHON, PYTHON_CALLS},
@@ -40,12 +51,17 @@ static const category categories[] = {
 static category guessed_category(const chrome_trace *trace, const chrome_object *event,
                                  const trace_lane *lane) {
     const trace_process *process = &trace->processes.items[lane->process];
-    if (process->device != NO_NUMBER && !after(tape_get_text(trace->dict, lane->name), "Stream #"))
-        return (category){.class = LEFT_OUT, .skipped_as = "repeats of XLA's work on other rows"};
-    if (process->device != NO_NUMBER)
+    row_content content =
+        process->rows == ROWS_OF_XLA ? trace_content_of(trace, lane) : ROWS_UNKNOWN;
+    if (content == ROWS_OF_SUMMARIES ||
+        (content == ROWS_OF_REPEATS && lane->name && process->has_streams))
+        return (category){.class = LEFT_OUT, .skipped_as = REPEATED_WORK};
+    if (content == ROWS_OF_WORK)
         return (category){.class = member(event, CHROME_COPY_DETAILS)     ? COPY
                                    : member(event, CHROME_MEMSET_DETAILS) ? MEMSET
                                                                           : KERNEL};
+    if (member(event, CHROME_STREAM) && member(event, CHROME_GRID) && member(event, CHROME_DEVICE))
+        return (category){.class = KERNEL};
     if (!after(tape_get_text(trace->dict, process->name), "/host:"))
         return (category){.class = PLAIN};
     if (*member_or_empty(event, CHROME_NAME) == '$')
@@ -87,47 +103,73 @@ trace_item trace_as_scope(chrome_trace *trace, const chrome_object *event, trace
         item.value = integer_or(member(event, CHROME_STEP), NO_NUMBER);
     item.role = item.value == NO_NUMBER || trace->from_gputape ? ROLE_SCOPE : ROLE_STEP;
     item.site = tape_put_text(trace->dict, name);
+    trace->lanes.items[item.lane].has_scopes = true;
     if (after(name, "autograd::engine::evaluate_function") ||
         !strcmp(name, "torch::autograd::AccumulateGrad"))
         trace->lanes.items[item.lane].runs_backward = true;
     return item;
 }
 
+static uint32_t queue_of(chrome_trace *trace, const chrome_object *event, uint32_t lane) {
+    return trace_queue_on(trace, lane, integer_or(member(event, CHROME_DEVICE), NO_NUMBER),
+                          integer_or(member(event, CHROME_STREAM), NO_NUMBER));
+}
+
 static void add_work(chrome_trace *trace, const chrome_object *event, trace_item item,
                      tape_kind kind) {
     item.role = ROLE_WORK;
-    item.lane = trace_queue_of(trace, event);
+    item.lane = queue_of(trace, event, item.lane);
     item.site = trace_work_site(trace, event, kind);
     if (kind == TAPE_KERNEL && member(event, CHROME_COLLECTIVE))
         trace_note_collective(trace, event, &item);
     *LIST_PUSH(trace->items) = item;
 }
 
+static void note_of_call(map *notes, const trace_item *call, int64_t value) {
+    if (value > 0 && call->value != NO_NUMBER)
+        map_put(notes, (uint64_t)call->value, (uint64_t)value);
+}
+
 static void add_call(chrome_trace *trace, const chrome_object *event, trace_item item) {
-    int64_t size = integer_or(member(event, CHROME_SIZE), 0);
-    if (size > 0)
-        map_put(&trace->size_by_correlation, (uint64_t)item.value, (uint64_t)size);
+    const char *size = member(event, member(event, CHROME_SIZE) ? CHROME_SIZE : CHROME_BYTES);
+    int64_t kind = integer_or(member(event, CHROME_COPY_KIND), 0); /* hipMemcpyKind */
+    note_of_call(&trace->size_by_correlation, &item, integer_or(size, -1) + 1);
+    note_of_call(&trace->direction_by_correlation, &item,
+                 kind == 1   ? TAPE_HOST_TO_DEVICE
+                 : kind == 2 ? TAPE_DEVICE_TO_HOST
+                             : 0);
+    note_of_call(
+        &trace->kernel_by_correlation, &item,
+        trace_text_or_none(trace, event,
+                           member(event, CHROME_KERNEL_DETAILS) ? CHROME_NAME : CHROME_KERNEL));
+    note_of_call(&trace->operation_by_correlation, &item,
+                 trace_text_or_none(trace, event, CHROME_OPERATION));
     trace_add(trace, item, ROLE_CALL, member_or_empty(event, CHROME_NAME));
 }
 
 /* The call is the wait; this record adds what it waited for. */
-static void note_sync(chrome_trace *trace, const chrome_object *event, int64_t correlation) {
+static void note_sync(chrome_trace *trace, const chrome_object *event, trace_item item) {
     if (!strcmp(member_or_empty(event, CHROME_NAME), "Stream Wait Event"))
         intake_skip(trace->intake, 1, "waits of one stream for another");
     else
-        map_put(&trace->queue_by_correlation, (uint64_t)correlation,
-                trace_queue_of(trace, event) + 1);
+        map_put(&trace->queue_by_correlation, (uint64_t)item.value,
+                queue_of(trace, event, item.lane) + 1);
 }
 
 void trace_take_complete(chrome_trace *trace, const chrome_object *event, trace_item item) {
     category kind = category_of(trace, event, item.lane);
     item.value = integer_or(member(event, CHROME_CORRELATION), NO_NUMBER);
+    if (kind.class == OPERATOR || kind.class == CALL)
+        trace->processes.items[trace->lanes.items[item.lane].process].has_operators = true;
     switch (class_of(trace, event, kind.class)) {
     case CALL:
         add_call(trace, event, item);
         break;
     case KERNEL:
-        add_work(trace, event, item, TAPE_KERNEL);
+        add_work(trace, event, item,
+                 member(event, CHROME_GRID) || member(event, CHROME_KERNEL_DETAILS)
+                     ? TAPE_KERNEL
+                     : trace_kind_by_name(member_or_empty(event, CHROME_NAME)));
         break;
     case COPY:
         add_work(trace, event, item, TAPE_COPY);
@@ -136,7 +178,7 @@ void trace_take_complete(chrome_trace *trace, const chrome_object *event, trace_
         add_work(trace, event, item, TAPE_MEMSET);
         break;
     case SYNC:
-        note_sync(trace, event, item.value);
+        note_sync(trace, event, item);
         break;
     case WINDOW:
         break;

@@ -28,18 +28,30 @@ trace_clock trace_place_all(chrome_trace *trace) {
     bool is_dated = first >= EARLIEST_DATE - trace->base_time;
     trace->shift = is_dated ? trace->base_time : UNDATED_ORIGIN;
     trace->earliest = first > DAY ? 1 : is_dated ? EARLIEST_DATE - trace->shift : -366 * DAY;
-    trace->first = INT64_MAX;
     LIST_EACH(item, trace->items) {
-        if (trace_place(trace, item)) {
-            trace->first = MIN(trace->first, item->start);
-            trace->last = MAX(trace->last, item->end);
-        } else {
+        if (item->role == ROLE_DROPPED)
+            continue;
+        if (!trace_place(trace, item)) {
             item->role = ROLE_DROPPED;
             intake_skip(trace->intake, 1, "events without a valid time");
+        } else if (item->unfinished) {
+            item->end = INT64_MAX;
         }
+    }
+    trace_item stop = {.start = trace->window_end, .end = trace->window_end};
+    trace->window_end = stop.end > first && trace_place(trace, &stop) ? stop.end : INT64_MAX;
+    return is_dated ? CLOCK_OF_DATES : CLOCK_UNKNOWN;
+}
+
+void trace_measure(chrome_trace *trace) {
+    trace->first = INT64_MAX;
+    LIST_EACH(item, trace->items) {
+        if (item->role == ROLE_DROPPED || item->role == ROLE_UNTIMED)
+            continue;
+        trace->first = MIN(trace->first, item->start);
+        trace->last = MAX(trace->last, item->unfinished ? item->start : item->end);
     }
     LIST_EACH(item, trace->items)
         if (item->unfinished)
             item->end = trace->last;
-    return is_dated ? CLOCK_OF_DATES : CLOCK_UNKNOWN;
 }

@@ -9,13 +9,15 @@
 #define TRACE_MAX_LANES 1000000
 #define TRACE_MAX_DEPTH (TAPE_MAX_DEPTH - 6) /* of scopes, as in a recording */
 #define NO_NUMBER INT64_MIN
+#define REPEATED_WORK "repeats of GPU work on other rows"
 
 typedef enum {
     ROLE_SCOPE,    /* site: a text */
     ROLE_STEP,     /* a scope whose value is its step's number */
     ROLE_RANGE,    /* a scope that need not nest; site: a path */
     ROLE_CALL,     /* of the GPU's runtime; site: a text; value: its correlation */
-    ROLE_WORK,     /* site: a kernel, copy or memset without a place; value: its correlation */
+    ROLE_WORK,     /* site: a kernel, copy or memset without a place; value: see launch_of */
+    ROLE_UNTIMED,  /* work whose time is unknown */
     ROLE_MARK,     /* site: a text */
     ROLE_STEP_END, /* value: its number */
     ROLE_COUNTER,  /* site: a text; value: the bits of a double */
@@ -46,12 +48,25 @@ typedef struct {
     int64_t pid, rank, device;
 } exported_rows;
 
+typedef enum {
+    ROWS_UNKNOWN,
+    ROWS_OF_HOST,
+    ROWS_OF_CALLS,
+    ROWS_OF_WORK,
+    ROWS_OF_REPEATS,   /* each piece of work once more */
+    ROWS_OF_SUMMARIES, /* spans around work */
+    ROWS_OF_XLA,       /* one of the last three, by the name of the row */
+} row_content;
+
 typedef struct {
     lane_id id;
     tape_ref name, ref;
+    row_content rows;
+    bool has_operators; /* or calls of a GPU's runtime */
+    bool has_streams;   /* as XLA names them */
     exported_rows exported;
     int64_t event_count;
-    int64_t device; /* NO_NUMBER unless its lanes show a GPU */
+    int64_t device, stream; /* NO_NUMBER unless its name tells */
 } trace_process;
 
 typedef struct {
@@ -65,14 +80,47 @@ typedef struct {
     lane_id id;
     tape_ref name, ref;
     bool runs_backward; /* one of PyTorch's autograd threads */
+    bool has_scopes;
+    uint32_t last_call;
     LIST(open_span) open;
 } trace_lane;
 
 typedef struct {
     int64_t device, stream;
-    uint32_t lane; /* where its work was drawn */
-    tape_ref ref;  /* its stream, for the process that last used it */
+    uint32_t lane;  /* where its work was drawn */
+    tape_ref ref;   /* its stream, for the process that last used it */
+    bool unordered; /* it stands for several streams */
 } trace_queue;
+
+typedef enum {
+    CALL_OTHER,
+    CALL_SETUP,
+    CALL_BEGIN_CAPTURE,
+    CALL_END_CAPTURE,
+    CALL_WAIT,
+    CALL_DEVICE_WAIT,
+    CALL_KERNEL_LAUNCH,
+    CALL_GRAPH_LAUNCH,
+    CALL_TRANSFER,
+    CALL_BLOCKING_COPY,
+} call_kind;
+
+static inline bool launches_work(call_kind kind) {
+    return kind >= CALL_KERNEL_LAUNCH;
+}
+
+/* Calls are numbered from 1, in the order of their starts. */
+typedef struct {
+    uint32_t item;
+    uint32_t outer; /* the call that made it */
+    uint32_t next;  /* with the same correlation */
+    tape_ref path;
+    tape_ref waited_on; /* the stream of a copy that the call waited for */
+    uint8_t kind;       /* call_kind */
+    bool launched;
+    bool lost;      /* what it launched has no time */
+    bool ambiguous; /* a call of another process has its correlation too */
+} host_call;
 
 typedef struct {
     int64_t index;
@@ -105,12 +153,16 @@ typedef struct {
     LIST(trace_queue) queues;
     LIST(trace_device) devices;
     map process_by_id, process_by_owner, lane_by_id, queue_by_id;
-    map size_by_correlation;  /* ROCm gives the size of a copy with its call */
+    LIST(host_call) calls;
+    map call_by_correlation;
+    map size_by_correlation, direction_by_correlation;   /* ROCm gives these with a copy's call */
+    map kernel_by_correlation, operation_by_correlation; /* texts that a launch may have */
     map queue_by_correlation; /* what a synchronisation waited for, plus 1 */
     uint32_t main_process;
-    int64_t base_time, rank, world_size, flows;
+    int64_t base_time, rank, world_size, flows, without_phase;
     int64_t earliest, shift; /* of valid times in the file, and from those to the tape's */
     int64_t first, last;
+    int64_t window_end; /* when the profiler stopped; INT64_MAX if the trace does not say */
     tape_ref host;
     bool cut_off, from_gputape;
 } chrome_trace;
@@ -127,6 +179,23 @@ static inline tape_ref trace_text_or_none(chrome_trace *trace, const chrome_obje
     return *member_or_empty(object, which) ? tape_put_text(trace->dict, member(object, which)) : 0;
 }
 
+static inline host_call *trace_call(const chrome_trace *trace, uint32_t number) {
+    return number ? &trace->calls.items[number - 1] : NULL;
+}
+
+/* The value of work is its correlation until it is linked, and then the number of its call. */
+static inline host_call *launch_of(const chrome_trace *trace, const trace_item *work) {
+    return trace_call(trace, (uint32_t)work->value);
+}
+
+static inline trace_item *call_item(const chrome_trace *trace, const host_call *call) {
+    return &trace->items.items[call->item];
+}
+
+static inline uint32_t process_of_call(const chrome_trace *trace, const host_call *call) {
+    return trace->lanes.items[call_item(trace, call)->lane].process;
+}
+
 /* What follows the prefix; NULL if the text does not begin with it. */
 static inline const char *after(const char *text, const char *prefix) {
     return strncmp(text, prefix, strlen(prefix)) ? NULL : text + strlen(prefix);
@@ -135,10 +204,20 @@ static inline const char *after(const char *text, const char *prefix) {
 /* times.c: turns times into the tape's. The first is false for a time that cannot be true. */
 bool trace_place(const chrome_trace *trace, trace_item *item);
 trace_clock trace_place_all(chrome_trace *trace);
+void trace_measure(chrome_trace *trace); /* sets `first` and `last` */
+
+/* gpu_rows.c: the last makes work and calls of the scopes on such rows. */
+void trace_read_process_name(trace_process *process, const char *name);
+row_content trace_content_of(const chrome_trace *trace, const trace_lane *lane);
+void trace_read_gpu_rows(chrome_trace *trace);
+
+/* links.c and doubts.c, for items in order. */
+void trace_link_launches(chrome_trace *trace);
+void trace_doubt_times(chrome_trace *trace);
 
 /* lanes.c */
 uint32_t trace_lane_of(chrome_trace *trace, const chrome_object *event);
-uint32_t trace_queue_of(chrome_trace *trace, const chrome_object *event);
+uint32_t trace_queue_on(chrome_trace *trace, uint32_t lane, int64_t device, int64_t stream);
 tape_ref trace_thread_ref(chrome_trace *trace, uint32_t lane);
 tape_ref trace_device_ref(chrome_trace *trace, int64_t index);
 tape_ref trace_stream_ref(chrome_trace *trace, uint32_t queue, tape_ref process);
@@ -153,6 +232,7 @@ trace_item trace_as_scope(chrome_trace *trace, const chrome_object *event, trace
 
 /* work.c: the site of a kernel, a copy or a memset. Its path is a text, if it has one. */
 tape_ref trace_work_site(chrome_trace *trace, const chrome_object *event, tape_kind kind);
+tape_kind trace_kind_by_name(const char *name);
 
 /* exported.c: the second is false for an event that any trace may have. */
 void trace_note_owner(chrome_trace *trace, const chrome_object *event, uint32_t place);

@@ -2,6 +2,7 @@
 #include "import/chrome/trace.h"
 #include "import/decimal.h"
 #include <string.h>
+#include <strings.h>
 #include <sys/param.h>
 
 /* What follows `label` in a text like "regs:16 grid:1,1,1". */
@@ -20,7 +21,7 @@ static int64_t amount(const char *text) {
 }
 
 static int64_t amount_or_unknown(const char *text) {
-    return text ? amount(text) : -1;
+    return text && *text >= '0' && *text <= '9' ? amount(text) : -1;
 }
 
 static void read_extent(const char *text, int64_t *x, int64_t *y, int64_t *z) {
@@ -50,13 +51,14 @@ static tape_ref kernel_site(chrome_trace *trace, const chrome_object *event, tap
     return tape_put_kernel(trace->dict, kernel);
 }
 
-/* "Memcpy HtoD (Pageable -> Device)" or "MemcpyH2D". An A is an array on the device. */
+/* "Memcpy HtoD (Pageable -> Device)", "MemcpyH2D", "MEMCPYHtoD" or "CopyHostToDevice". An A is an
+ * array on the device. */
 static tape_direction direction_of(const char *name) {
-    const char *rest = either(detail(name, "emcpy"), "");
+    const char *rest = name + (!strncasecmp(name, "Memcpy", 6) ? 6 : after(name, "Copy") ? 4 : 0);
     rest += *rest == ' ';
     if (strnlen(rest, 3) < 3)
         return TAPE_DIRECTION_UNKNOWN;
-    char from = rest[0], to = rest[rest[1] == '2' ? 2 : 3];
+    char from = rest[0], to = *either(detail(rest, "To"), &rest[rest[1] == '2' ? 2 : 3]);
     if (from == 'P' && to == 'P')
         return TAPE_PEER_TO_PEER;
     if (!to || !strchr("HDA", from) || !strchr("HDA", to))
@@ -64,6 +66,27 @@ static tape_direction direction_of(const char *name) {
     if (from == 'H')
         return to == 'H' ? TAPE_HOST_TO_HOST : TAPE_HOST_TO_DEVICE;
     return to == 'H' ? TAPE_DEVICE_TO_HOST : TAPE_DEVICE_TO_DEVICE;
+}
+
+static tape_host_memory host_memory_in(const char *name, const char *details,
+                                       tape_direction direction) {
+    if (detail(name, "Pageable") || detail(details, ":pageable"))
+        return TAPE_PAGEABLE;
+    bool known = detail(name, "Pinned") || detail(details, ":pinned") ||
+                 direction == TAPE_DEVICE_TO_DEVICE || direction == TAPE_PEER_TO_PEER;
+    return known ? TAPE_NOT_PAGEABLE : TAPE_MAYBE_PAGEABLE;
+}
+
+tape_kind trace_kind_by_name(const char *name) {
+    if (!*name || !strchr("MCFa", *name))
+        return TAPE_KERNEL;
+    bool says_copy =
+        !strncasecmp(name, "Memcpy", 6) || after(name, "CopyHost") || after(name, "CopyDevice");
+    if ((says_copy && direction_of(name)) || after(name, "async-copy"))
+        return TAPE_COPY;
+    bool is_memset =
+        !strcasecmp(name, "Memset") || after(name, "Memset ") || !strcmp(name, "FillBuffer");
+    return is_memset ? TAPE_MEMSET : TAPE_KERNEL;
 }
 
 tape_ref trace_work_site(chrome_trace *trace, const chrome_object *event, tape_kind kind) {
@@ -74,18 +97,18 @@ tape_ref trace_work_site(chrome_trace *trace, const chrome_object *event, tape_k
         .in_graph = integer_or(member(event, CHROME_GRAPH), 0) != 0};
     if (kind == TAPE_KERNEL)
         return kernel_site(trace, event, common);
-    const char *name = member(event, CHROME_NAME), *bytes = member(event, CHROME_BYTES);
+    const char *name = member_or_empty(event, CHROME_NAME), *bytes = member(event, CHROME_BYTES);
     const char *details = member(event, CHROME_COPY_DETAILS);
     bytes = either(bytes, either(detail(details, "size:"),
                                  detail(member(event, CHROME_MEMSET_DETAILS), "num_bytes:")));
-    common.bytes = bytes ? amount(bytes) : NO_NUMBER;
+    common.bytes = amount_or_unknown(bytes);
     if (kind == TAPE_MEMSET)
         return tape_put_memset(trace->dict, common);
-    return tape_put_copy(trace->dict, (tape_copy){.path = common.path,
-                                                  .in_graph = common.in_graph,
-                                                  .direction = direction_of(name),
-                                                  .pageable = detail(name, "Pageable") ||
-                                                              detail(details, ":pageable"),
-                                                  .bytes = common.bytes,
-                                                  .estimated = common.estimated});
+    return tape_put_copy(trace->dict,
+                         (tape_copy){.path = common.path,
+                                     .in_graph = common.in_graph,
+                                     .direction = direction_of(name),
+                                     .pageable = host_memory_in(name, details, direction_of(name)),
+                                     .bytes = common.bytes,
+                                     .estimated = common.estimated});
 }

@@ -94,15 +94,15 @@ static void put_work_arguments(chrome_events *self, const site_row *row, byte_li
 }
 
 static const char *copy_name(const tape_copy *copy) {
-    static const char *const names[][2] = {
-        {"Memcpy Unknown", "Memcpy Unknown (Pageable)"},
-        {"Memcpy HtoD (Pinned -> Device)", "Memcpy HtoD (Pageable -> Device)"},
-        {"Memcpy DtoH (Device -> Pinned)", "Memcpy DtoH (Device -> Pageable)"},
-        {"Memcpy DtoD (Device -> Device)", "Memcpy DtoD (Device -> Device)"},
-        {"Memcpy HtoH (Pinned -> Pinned)", "Memcpy HtoH (Pageable)"},
-        {"Memcpy PtoP (Device -> Device)", "Memcpy PtoP (Device -> Device)"}};
+    static const char *const names[][3] = {
+        {"Memcpy Unknown", "Memcpy Unknown (Pageable)", "Memcpy Unknown"},
+        {"Memcpy HtoD (Pinned -> Device)", "Memcpy HtoD (Pageable -> Device)", "Memcpy HtoD"},
+        {"Memcpy DtoH (Device -> Pinned)", "Memcpy DtoH (Device -> Pageable)", "Memcpy DtoH"},
+        {"Memcpy DtoD (Device -> Device)", "Memcpy DtoD (Device -> Device)", "Memcpy DtoD"},
+        {"Memcpy HtoH (Pinned -> Pinned)", "Memcpy HtoH (Pageable)", "Memcpy HtoH"},
+        {"Memcpy PtoP (Device -> Device)", "Memcpy PtoP (Device -> Device)", "Memcpy PtoP"}};
     size_t direction = (uint64_t)copy->direction < COUNT_OF(names) ? (size_t)copy->direction : 0;
-    return names[direction][copy->pageable != 0];
+    return names[direction][host_memory_of(copy->pageable)];
 }
 
 static const char *name_of(chrome_events *self, const site_row *row) {

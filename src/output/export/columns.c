@@ -106,7 +106,8 @@ static void describe_copy(describer *self, const tape_copy *copy) {
     set_text(self, COLUMN_NAME,
              direction_name(known ? (tape_direction)copy->direction : TAPE_DIRECTION_UNKNOWN));
     set_amount(self, COLUMN_BYTES, copy->bytes);
-    set_flag(self, COLUMN_PAGEABLE, copy->pageable);
+    if (host_memory_of(copy->pageable) != TAPE_MAYBE_PAGEABLE)
+        set_flag(self, COLUMN_PAGEABLE, copy->pageable);
 }
 
 static void describe_annotation(describer *self, int64_t style_ref) {

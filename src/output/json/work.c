@@ -59,7 +59,9 @@ json_t *json_kernel(tape_report *report, const report_kernel *kernel) {
 
 static json_t *transfer_row(const report_transfer *transfer) {
     return with_bytes(JSON_OBJECT({"direction", json_text(direction_name(transfer->direction))},
-                                  {"pageable", json_boolean(transfer->pageable)}),
+                                  {"pageable", transfer->pageable == TAPE_MAYBE_PAGEABLE
+                                                   ? json_null()
+                                                   : json_boolean(transfer->pageable)}),
                       &transfer->work);
 }
 

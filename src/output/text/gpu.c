@@ -112,7 +112,7 @@ static void print_kernels(const text_page *page) {
 static void add_transfer(text_table *table, const tape_report *report, const char *name,
                          const report_work *work) {
     quantity bandwidth = {"-"};
-    if (work->total_ns)
+    if (work->total_ns && work->bytes != UNKNOWN)
         bandwidth = cell_of(words("%s/s", size_text(capped_round(bytes_per_second(work))).text));
     table_row *row = table_add(table, 0, name);
     bool estimated = is_partly_estimated(work);
@@ -127,8 +127,10 @@ static void print_transfers(const text_page *page) {
         .headers = {"kind", "count", "size", "time", "bandwidth", "whole run", "whole run"}};
     LIST_EACH(transfer, page->report->transfers) {
         phrase name = spaced(direction_name(transfer->direction));
-        if (transfer->pageable || strstr(name.text, "host"))
-            add_words(&name, transfer->pageable ? ", pageable" : ", pinned");
+        if (transfer->pageable == TAPE_PAGEABLE)
+            add_words(&name, ", pageable");
+        else if (transfer->pageable == TAPE_NOT_PAGEABLE && strstr(name.text, "host"))
+            add_words(&name, ", pinned");
         add_transfer(&table, page->report, name.text, &transfer->work);
     }
     if (page->report->memsets.count)

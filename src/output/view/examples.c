@@ -19,8 +19,8 @@ static uint64_t name_of(const tape_dict *dict, tape_ref site) {
     case TAPE_SYNC:
         return of_kind | (uint64_t)tape_get_sync(dict, site)->call;
     case TAPE_COPY:
-        return of_kind | (uint32_t)tape_get_copy(dict, site)->direction << 1 |
-               !tape_get_copy(dict, site)->pageable;
+        return of_kind | (uint32_t)tape_get_copy(dict, site)->direction << 2 |
+               host_memory_of(tape_get_copy(dict, site)->pageable);
     case TAPE_COLLECTIVE:
         return of_kind | (uint32_t)tape_get_collective(dict, site)->operation;
     case TAPE_MEMSET:

@@ -11,8 +11,8 @@ typedef enum {
     ROW_KERNEL,   /* name; the amount ran in graphs */
     ROW_UNTIMED,  /* name, variant: among the last launches, index: untraced */
     ROW_WORK,     /* device, path: kernels, copies and memsets once more, by their scope */
-    ROW_COPY,     /* variant: direction, index: pageable; the amount is bytes */
-    ROW_MEMSET,   /* the amount is bytes */
+    ROW_COPY,     /* variant: direction, index: pageable + ROW_UNSIZED; the amount is bytes */
+    ROW_MEMSET,   /* index: ROW_UNSIZED; the amount is bytes */
     ROW_SYNC,     /* name */
     ROW_SCOPE,    /* path, variant: unfinished, index: not 0 if overlapping */
     ROW_MARK,     /* path */
@@ -35,6 +35,9 @@ typedef enum {
 
 /* The one exception: the states of a pipeline have up to this many rows, by thread. */
 enum { ROW_WORKERS = 1024 };
+
+/* Added to the index of transfers whose size is unknown. */
+enum { ROW_UNSIZED = 4 };
 
 /* The name of the rows that were merged to fit a size cap. */
 #define ROW_OTHERS "(others)"

@@ -76,12 +76,13 @@ static void resolve_kernel(resolver *self, const tape_kernel *kernel) {
 static void resolve_copy(resolver *self, const tape_copy *copy) {
     bool known = copy->direction >= 0 && copy->direction <= TAPE_PEER_TO_PEER;
     use_row(self, (row_key){ROW_COPY, .variant = known ? copy->direction : TAPE_DIRECTION_UNKNOWN,
-                            .index = copy->pageable != 0});
+                            .index = host_memory_of(copy->pageable) +
+                                     (copy->bytes < 0 ? ROW_UNSIZED : 0)});
     use_device(self, copy, copy->bytes);
 }
 
 static void resolve_memset(resolver *self, const tape_memset *fill) {
-    use_row(self, (row_key){.table = ROW_MEMSET});
+    use_row(self, (row_key){ROW_MEMSET, .index = fill->bytes < 0 ? ROW_UNSIZED : 0});
     use_device(self, fill, fill->bytes);
 }
 

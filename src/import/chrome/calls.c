@@ -1,0 +1,70 @@
+/* What each call of a GPU's runtime becomes. As in a recording, a launch whose work is known is no
+ * event of its own. */
+#include "import/chrome/joiner.h"
+
+/* No call that only queues or asks something takes this long. */
+#define BLOCKED MILLISECOND
+
+static bool is_wait(const chrome_trace *trace, const host_call *call, const trace_item *item) {
+    if (trace->from_gputape)
+        return item->value == NO_NUMBER || call->waited_on;
+    if (call->waited_on || call->kind == CALL_WAIT || call->kind == CALL_DEVICE_WAIT)
+        return true;
+    if (call->kind == CALL_BLOCKING_COPY && !call->launched)
+        return true;
+    /* These work for long on the host. */
+    return item->end - item->start >= BLOCKED && call->kind != CALL_SETUP &&
+           call->kind != CALL_GRAPH_LAUNCH && call->kind != CALL_END_CAPTURE;
+}
+
+static tape_ref stream_waited_on(joiner *self, const host_call *call, const trace_item *item) {
+    uint64_t queue = map_get(&self->trace->queue_by_correlation, (uint64_t)item->value);
+    return queue && item->value != NO_NUMBER
+               ? trace_stream_ref(self->trace, (uint32_t)queue - 1, process_of_item(self, item))
+               : call->waited_on;
+}
+
+static void add_event(joiner *self, const trace_item *call, tape_ref site, int64_t value) {
+    *LIST_PUSH(self->added) =
+        (trace_item){call->start, call->start, value, site, .role = ROLE_DONE};
+}
+
+static void note_lost_work(joiner *self, const host_call *call, const trace_item *item) {
+    tape_dict *dict = self->dict;
+    if (call->kind == CALL_GRAPH_LAUNCH) {
+        tape_loss loss = {process_of_item(self, item), tape_put_text(dict, "graph launches"),
+                          tape_put_text(dict, "their GPU work is not in the trace")};
+        add_event(self, item, tape_put_loss(dict, loss), 1);
+        return;
+    }
+    tape_ref name = (tape_ref)map_get(&self->trace->kernel_by_correlation, (uint64_t)item->value);
+    tape_launch launch = {.thread = trace_thread_ref(self->trace, item->lane),
+                          .path = call->path,
+                          .name = name ? name : tape_put_text(dict, "(not in the trace)"),
+                          .is_kernel = true};
+    add_event(self, item, tape_put_launch(dict, launch), 0);
+    self->without_kernel++;
+}
+
+static void finish_call(joiner *self, const host_call *call) {
+    tape_dict *dict = self->dict;
+    trace_item *item = call_item(self->trace, call);
+    tape_ref thread = trace_thread_ref(self->trace, item->lane);
+    if (call->lost && !call->launched)
+        note_lost_work(self, call, item);
+    if (!call->outer && is_wait(self->trace, call, item)) {
+        tape_sync sync = {thread, stream_waited_on(self, call, item), call->path, item->site,
+                          false};
+        finish_item(item, tape_put_sync(dict, sync), 0);
+    } else if (call->launched || call->lost || call->outer) {
+        item->role = ROLE_DROPPED;
+    } else {
+        tape_ref path = tape_put_path(dict, (tape_path){call->path, item->site, 0});
+        finish_item(item, tape_put_scope(dict, (tape_scope){.thread = thread, .path = path}), 0);
+    }
+}
+
+void joiner_finish_calls(joiner *self) {
+    LIST_EACH(call, self->trace->calls)
+        finish_call(self, call);
+}

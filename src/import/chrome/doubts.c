@@ -1,0 +1,170 @@
+/* Finds times that the rest of the trace rules out. Profilers write them when a record was
+ * incomplete or a GPU's clock jumped, and one of them can outweigh all the others. */
+#include "import/chrome/trace.h"
+#include <sys/param.h>
+
+#define OVERLAP MILLISECOND     /* dependent launches let neighbours on a stream overlap */
+#define SKEW (10 * MILLISECOND) /* between the clocks of a host and its GPU */
+#define FAR SECOND
+
+enum { MOST_RUNNING = 8, FEW = 3 };
+
+typedef struct {
+    struct {
+        trace_item *work;
+        int overtaken;
+    } all[MOST_RUNNING];
+    int count;
+} running_work;
+
+typedef struct {
+    chrome_trace *trace;
+    LIST(trace_item *) suspects;
+    map running_by_queue;
+    LIST(running_work) running;
+    LIST(const host_call *) device_waits;
+} inquiry;
+
+/* Whether the stream had to finish the first before the second. */
+static bool is_ordered(const chrome_trace *trace, const trace_item *first,
+                       const trace_item *second) {
+    const host_call *one = launch_of(trace, first), *other = launch_of(trace, second);
+    if (one && other)
+        return one < other && process_of_call(trace, one) == process_of_call(trace, other);
+    /* Without their launches, they may be parallel nodes of a graph. */
+    return other || !tape_get_memset(trace->dict, first->site)->in_graph;
+}
+
+/* ROCm numbers the queues of its copy engines apart from those of its kernels. */
+static running_work *running_beside(inquiry *self, const trace_item *work) {
+    uint64_t key = 2U * work->lane + (tape_kind_of(self->trace->dict, work->site) == TAPE_KERNEL);
+    if (!map_get(&self->running_by_queue, key)) {
+        *LIST_PUSH(self->running) = (running_work){0};
+        map_put(&self->running_by_queue, key, self->running.count);
+    }
+    return &self->running.items[map_get(&self->running_by_queue, key) - 1];
+}
+
+/* Work cannot go on long after later work on its stream has ended. */
+static void check_stream(inquiry *self, trace_item *work) {
+    running_work *running = running_beside(self, work);
+    int kept = 0;
+    for (int i = 0; i < running->count; i++) {
+        trace_item *earlier = running->all[i].work;
+        int64_t excess = earlier->end - work->end;
+        if (excess > OVERLAP && is_ordered(self->trace, earlier, work) &&
+            (++running->all[i].overtaken > 1 || excess > SKEW))
+            *LIST_PUSH(self->suspects) = earlier;
+        else if (earlier->end - work->start > OVERLAP)
+            running->all[kept++] = running->all[i];
+    }
+    running->count = kept;
+    if (work->end - work->start > OVERLAP && kept < MOST_RUNNING) {
+        running->all[kept].work = work;
+        running->all[running->count++].overtaken = 0;
+    }
+}
+
+/* A trace does not say which GPU a thread waited for, so that tells only where there is one. */
+static void list_device_waits(inquiry *self) {
+    const chrome_trace *trace = self->trace;
+    LIST_EACH(queue, trace->queues)
+        if (queue->device != trace->queues.items->device ||
+            trace->lanes.items[queue->lane].process !=
+                trace->lanes.items[trace->queues.items->lane].process)
+            return;
+    LIST_EACH(call, trace->calls)
+        if (call->kind == CALL_DEVICE_WAIT)
+            *LIST_PUSH(self->device_waits) = call;
+}
+
+/* When the work of a launch had ended, at the latest. */
+static int64_t deadline_of(const inquiry *self, const host_call *launch) {
+    const chrome_trace *trace = self->trace;
+    size_t low = 0, high = launch ? self->device_waits.count : 0, count = high;
+    while (low < high) {
+        size_t middle = (low + high) / 2;
+        if (call_item(trace, self->device_waits.items[middle])->start <
+            call_item(trace, launch)->end)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    const host_call *wait = low < count ? self->device_waits.items[low] : NULL;
+    return wait && process_of_call(trace, wait) == process_of_call(trace, launch)
+               ? call_item(trace, wait)->end
+               : trace->window_end;
+}
+
+static bool is_out_of_bounds(const inquiry *self, const trace_item *work) {
+    const host_call *launch = launch_of(self->trace, work);
+    int64_t deadline = deadline_of(self, launch);
+    if (launch && call_item(self->trace, launch)->start - work->start > FAR)
+        return true;
+    int64_t excess = work->end - deadline;
+    return excess > FAR ||
+           (excess > SKEW && work->start < deadline && excess > deadline - work->start);
+}
+
+static void find_in_work(inquiry *self, int64_t *count) {
+    list_device_waits(self);
+    LIST_EACH(item, self->trace->items) {
+        if (item->role != ROLE_WORK)
+            continue;
+        ++*count;
+        if (is_out_of_bounds(self, item))
+            *LIST_PUSH(self->suspects) = item;
+        else if (!self->trace->queues.items[item->lane].unordered)
+            check_stream(self, item);
+    }
+}
+
+static void find_on_host(inquiry *self, int64_t *count) {
+    LIST_EACH(item, self->trace->items) {
+        if (item->role != ROLE_SCOPE && item->role != ROLE_STEP && item->role != ROLE_CALL)
+            continue;
+        ++*count;
+        if (!item->unfinished && item->end - self->trace->window_end > FAR)
+            *LIST_PUSH(self->suspects) = item;
+    }
+}
+
+/* A call may have launched something, so only its length goes. */
+static void leave_out(const chrome_trace *trace, trace_item *item) {
+    if (item->role == ROLE_WORK && launch_of(trace, item))
+        launch_of(trace, item)->lost = true;
+    item->end = item->start;
+    if (item->role != ROLE_CALL)
+        item->role = item->role == ROLE_WORK ? ROLE_UNTIMED : ROLE_DROPPED;
+}
+
+/* If many contradict the rest, the fault is in the clocks or in what a row is taken for. */
+static void judge(inquiry *self, void (*find)(inquiry *, int64_t *), const char *left_out) {
+    int64_t count = 0;
+    self->suspects.count = 0;
+    find(self, &count);
+    int64_t suspects = (int64_t)self->suspects.count;
+    if (suspects > MAX(FEW, count / 4)) {
+        intake_count(self->trace->intake, suspects,
+                     "events whose times look impossible, but are too many to be left out");
+        return;
+    }
+    intake_count(self->trace->intake, suspects, left_out);
+    LIST_EACH(suspect, self->suspects)
+        leave_out(self->trace, *suspect);
+}
+
+void trace_doubt_times(chrome_trace *trace) {
+    if (trace->from_gputape)
+        return;
+    inquiry self = {.trace = trace};
+    judge(&self, find_on_host,
+          "events with an impossible time, left out as they end long after the profiler stopped");
+    judge(&self, find_in_work,
+          "GPU operations with an impossible time, left out of the totals as their stream, their "
+          "launch or a wait contradicts it");
+    LIST_FREE(self.suspects);
+    LIST_FREE(self.running);
+    LIST_FREE(self.device_waits);
+    map_free(&self.running_by_queue);
+}
