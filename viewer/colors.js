@@ -61,7 +61,7 @@ function chooseColor(site) {
     case "hang":
     case "launch":
     case "standing":
-      return site.untraced ? GREY : (["#f0b04a", "#e5484d"][site.state] ?? GREY);
+      return ["#f0b04a", "#e5484d"][site.state] ?? GREY;
     case "fault":
     case "loss":
       return "#e5484d";

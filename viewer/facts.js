@@ -89,7 +89,7 @@ function mainFacts(event) {
     ["Payload", site.style?.payload > 0 && String(value)],
     ["Size", site.bytes >= 0 && `${size(site.bytes)}${rate}`],
     ["Memory", site.pageable === 1 && "pageable"],
-    ["State", !site.untraced && LAUNCH_STATES[site.state]],
+    ["State", LAUNCH_STATES[site.state]],
     ["Suspect", site.suspect > 0 ? "of the fault" : site.hang_suspect > 0 && "of the hang"],
     ["Overhead", site.kind === "detail_window" && `~${duration(Number(value))}`],
     [

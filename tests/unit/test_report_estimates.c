@@ -198,7 +198,7 @@ static void add_hang(job in, int64_t at, const char *prefix, int suspects,
     for (int i = 0; i < suspects; i++)
         add(tape_put_launch(dict, (tape_launch){in.thread, in.stream, 0,
                                                 text(words("%s_%d", prefix, i).text), 1,
-                                                .hang_suspect = 1}),
+                                                .untraced = 1, .hang_suspect = 1}),
             at + i, at + i, 0);
     add(tape_put_hang(dict,
                       (tape_hang){in.process, in.stream, .state = state, .suspects = suspects}),
@@ -218,11 +218,11 @@ TEST(a_hang_has_all_its_suspects_and_no_others) {
     expect("findings.1.evidence",
            "{'name': null, 'suspects': [{'name': 'spin_0'}, {'name': 'spin_1'}]}");
     assert_contains(json_string_value(at("findings.1.text")), "these 2 kernels: spin_0, spin_1");
-    expect("kernels", "[]");
+    expect("budget.untraced_kernels", "74");
     expect("omitted", "[]");
     assert_contains(page, "it is one of these 32 kernels:");
     assert_contains(page, "stuck_31, launched at");
-    assert_null(strstr(page, "slow_"));
+    assert_null(strstr(page, "slow_19, launched at"));
 }
 
 int main(void) {

@@ -180,11 +180,11 @@ static void describe_allocation(describer *self, const tape_allocation *allocati
 
 static void describe_launch(describer *self, const tape_launch *launch) {
     describe_kernel_name(self, launch->name);
-    if (launch->hang_suspect && !launch->last)
+    bool is_untraced = launch->untraced && !launch->last && launch->state != TAPE_LAUNCH_UNFINISHED;
+    if (launch->hang_suspect)
         set_text(self, COLUMN_STATE, "suspect");
     else
-        set_text(self, COLUMN_STATE,
-                 launch->untraced ? "untraced" : launch_state_name(launch->state));
+        set_text(self, COLUMN_STATE, is_untraced ? "untraced" : launch_state_name(launch->state));
 }
 
 static void describe_window(describer *self, const tape_detail_window *window) {

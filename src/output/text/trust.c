@@ -75,9 +75,8 @@ static void print_windows(const text_page *page) {
     print_line(page->out, 2,
                "other GPU times are estimates (~); --mode full or gputape capture give exact ones");
     if (report->untraced)
-        print_line(page->out, 2, "%s no time: nothing like %s was traced to estimate it from",
-                   counted(report->untraced, "kernel has", "kernels have").text,
-                   report->untraced == 1 ? "it" : "them");
+        print_line(page->out, 2, "%s no time, traced or estimated; that is no loss",
+                   counted(report->untraced, "kernel has", "kernels have").text);
 }
 
 static void print_remarks(const text_page *page) {

@@ -108,9 +108,7 @@ static void resolve_mark(resolver *self, const tape_mark *mark) {
 }
 
 static void resolve_launch(resolver *self, const tape_launch *launch) {
-    bool is_repeated =
-        launch->state == TAPE_LAUNCH_TIMED || (launch->hang_suspect && !launch->last);
-    if (launch->is_kernel && !is_repeated)
+    if (launch->is_kernel && launch->state != TAPE_LAUNCH_TIMED)
         use_row(self, (row_key){ROW_UNTIMED, .name = own(self, launch->name),
                                 .variant = launch->last != 0, .index = launch->untraced != 0});
 }

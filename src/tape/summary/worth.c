@@ -52,19 +52,14 @@ static candidate rule(uint64_t identity, uint64_t group, size_t oldest, size_t n
     return (candidate){identity, group, oldest, newest, .worth = value};
 }
 
-/* Those of a stream's latest hang are its newest, and have distinct names. */
-static candidate hang_suspect_rule(const tape_launch *launch) {
-    return rule(HASH_OF(TAPE_HANG, TAPE_LAUNCH, launch->stream, launch->name),
-                HASH_OF(TAPE_HANG, TAPE_LAUNCH, launch->stream), 0, MAX_HANG_SUSPECTS, WORTH_MUCH);
-}
-
 static candidate launch_rule(const tape_launch *launch, int64_t start) {
-    if (launch->hang_suspect)
-        return hang_suspect_rule(launch);
     bool finished = launch->state == TAPE_LAUNCH_FINISHED || launch->state == TAPE_LAUNCH_TIMED;
     uint64_t group =
         HASH_OF(TAPE_LAUNCH, launch->stream, finished ? -1 : launch->state, launch->suspect != 0);
     uint64_t identity = HASH_OF(TAPE_LAUNCH, launch->thread, launch->stream, launch->name, start);
+    if (launch->hang_suspect) /* those of a stream's latest hang are its newest */
+        return rule(identity, HASH_OF(TAPE_HANG, TAPE_LAUNCH, launch->stream), 0, MAX_HANG_SUSPECTS,
+                    WORTH_MUCH);
     return finished && !launch->suspect ? rule(identity, group, 0, 8, WORTH_LITTLE)
                                         : rule(identity, group, 16, 16, WORTH_SOME);
 }
