@@ -17,6 +17,7 @@ const GAPS = [
   "not traced: recording was paused",
   "not traced: another profiler ran",
   "no readings: the recorder was away",
+  "stopped by a signal",
 ];
 
 const WINDOWS = [

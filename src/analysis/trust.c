@@ -39,7 +39,7 @@ static void add_remarks(report_builder *builder) {
 }
 
 static void add_gaps(report_builder *builder) {
-    for (int64_t reason = TAPE_GAP_BUDGET; reason <= TAPE_GAP_RECORDER; reason++) {
+    for (int64_t reason = TAPE_GAP_BUDGET; reason < TAPE_GAP_REASON_COUNT; reason++) {
         summary_row all = row_empty((row_key){0});
         bool uncounted = false;
         EACH_ROW(row, builder->tables[ROW_GAP]) {

@@ -38,6 +38,8 @@ static void add_gap(text_frame *frame, const report_gap *gap) {
         frame_line(frame, "%s", "budget mode: ~ marks estimates");
     else if (gap->reason == TAPE_GAP_PAUSED)
         frame_line(frame, "paused, as asked, for %s", duration_text(gap->total_ns).text);
+    else if (gap->reason == TAPE_GAP_STOPPED)
+        frame_line(frame, "stopped by a signal for %s", duration_text(gap->total_ns).text);
     else
         frame_line(frame, "GAP (%s): GPU work or readings are missing for %s",
                    gap_reason_name(gap->reason), duration_text(gap->total_ns).text);

@@ -15,6 +15,7 @@
 #include "recorder/rules.h"
 #include "recorder/scopes.h"
 #include "recorder/watchdog.h"
+#include "rings/identity.h"
 #include <sys/param.h>
 
 #define STALL SECOND
@@ -60,9 +61,22 @@ static void look_for_rival(recorder *rec, const process_state *root) {
             rival);
 }
 
+/* Only a process that wrote nothing in this pass can be, which spares reading /proc. */
+static void note_if_stopped(recorder *rec, process_state *job, bool was_silent) {
+    process_status status;
+    bool stopped = was_silent && job->rings.count && !job->gone && job->pidfd >= 0 &&
+                   process_status_of(job->identity.pid, &status) && status.state == 'T';
+    if (stopped)
+        emit(rec, tape_put_gap(rec->dict, (tape_gap){job->process, TAPE_GAP_STOPPED}),
+             job->seen_stopped ? job->seen_stopped : job->seen, job->seen, 0);
+    job->seen_stopped = stopped ? job->seen : 0;
+}
+
 static void visit_process(recorder *rec, process_state *job, bool with_costs) {
     if (job->token) {
+        int64_t records = job->record_count;
         drain_process(rec, job);
+        note_if_stopped(rec, job, job->record_count == records);
         watchdog_check(rec, job);
         account_for_process(rec, job, with_costs);
     }

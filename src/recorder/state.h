@@ -162,9 +162,10 @@ typedef struct {
     tape_ref process;
     int pidfd;
 
-    int64_t seen;  /* the latest time at which it is known to have lived */
-    bool gone;     /* it will write no more */
-    bool finished; /* its end is in the tape */
+    int64_t seen;         /* the latest time at which it is known to have lived */
+    int64_t seen_stopped; /* by a signal, in the latest pass; else 0 */
+    bool gone;            /* it will write no more */
+    bool finished;        /* its end is in the tape */
     int64_t tallies_seen[TALLY_COUNT], tallied_at, costed_at;
     int64_t mishaps[MISHAP_COUNT], record_count;
 

@@ -299,9 +299,11 @@ typedef enum {
     TAPE_GAP_PAUSED,   /* warm-up, duration or capture range */
     TAPE_GAP_PROFILER, /* another profiler had CUPTI */
     TAPE_GAP_RECORDER, /* no process: the recorder was dead or stalled, so metrics are missing */
+    TAPE_GAP_STOPPED,  /* the process was stopped, as by Ctrl-Z: nothing is missing */
+    TAPE_GAP_REASON_COUNT,
 } tape_gap_reason;
 static inline const char *gap_reason_name(int64_t reason) {
-    static const char *const names[] = {"budget", "paused", "profiler", "recorder"};
+    static const char *const names[] = {"budget", "paused", "profiler", "recorder", "stopped"};
     return names[reason];
 }
 typedef enum {

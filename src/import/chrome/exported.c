@@ -69,7 +69,7 @@ static tape_ref remark_site(chrome_trace *trace, const chrome_object *event, int
         return tape_put_loss(dict, (tape_loss){0, tape_put_text(dict, text),
                                                trace_text_or_none(trace, event, CHROME_CAUSE)});
     }
-    for (int reason = 0; !strcmp(category, "gap") && reason <= TAPE_GAP_RECORDER; reason++)
+    for (int reason = 0; !strcmp(category, "gap") && reason < TAPE_GAP_REASON_COUNT; reason++)
         if (!strcmp(text, gap_reason_name(reason)))
             return tape_put_gap(dict, (tape_gap){0, reason});
     return 0;

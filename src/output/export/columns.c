@@ -258,7 +258,7 @@ static void describe_kind(describer *self, tape_ref site) {
         self->row->reading = VALUE_COUNT;
         break;
     case TAPE_GAP:
-        if ((uint64_t)tape_get_gap(dict, site)->reason <= TAPE_GAP_RECORDER)
+        if ((uint64_t)tape_get_gap(dict, site)->reason < TAPE_GAP_REASON_COUNT)
             set_text(self, COLUMN_NAME, gap_reason_name(tape_get_gap(dict, site)->reason));
         self->row->reading = VALUE_AMOUNT;
         break;

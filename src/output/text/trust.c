@@ -94,12 +94,14 @@ static void print_remarks(const text_page *page) {
 static void print_gaps(const text_page *page) {
     static const char *const meanings[] = {
         "budget mode did not trace the GPU", "GPU tracing was paused",
-        "another profiler had the GPU's tracing", "the recorder was dead or stalled"};
+        "another profiler had the GPU's tracing", "the recorder was dead or stalled",
+        "the job was stopped by a signal"};
     LIST_EACH(gap, page->report->gaps) {
-        phrase line =
-            words("%s for %s (%s between %s and %s)", meanings[gap->reason],
-                  duration_text(gap->total_ns).text, counted(gap->count, "gap", "gaps").text,
-                  duration_text(gap->from).text, duration_text(gap->to).text);
+        phrase pieces = words("%s ", counted(gap->count, "gap", "gaps").text);
+        phrase line = words("%s for %s (%sbetween %s and %s)", meanings[gap->reason],
+                            duration_text(gap->total_ns).text,
+                            gap->reason == TAPE_GAP_STOPPED ? "" : pieces.text,
+                            duration_text(gap->from).text, duration_text(gap->to).text);
         if (gap->total_ns > gap->to - gap->from)
             add_words(&line, ", summed over processes");
         if (gap->kernels > 0)
