@@ -43,7 +43,8 @@ static void add_marks(report_builder *builder) {
     for (row_range rest = builder->tables[ROW_MARK]; rest.count;) {
         row_range group = take_same_name(&rest);
         report_mark mark = {group.rows[0]->key.path, work_of(builder, group).count,
-                            style_of(builder, group)};
+                            style_of(builder, group),
+                            history_may_lack(&builder->merges, group.rows[0]->key)};
         if (mark.count)
             *LIST_PUSH(report->marks) = mark;
     }
@@ -55,7 +56,8 @@ static void add_counters(report_builder *builder) {
     for (row_range rest = builder->tables[ROW_COUNTER]; rest.count;) {
         summary_row merged = merge_rows(take_same_name(&rest));
         report_counter counter = {tape_get_text(report->dict, merged.key.name),
-                                  numbers_of(&merged, 1)};
+                                  numbers_of(&merged, 1),
+                                  history_may_lack(&builder->merges, merged.key)};
         counter.values.count = merged.spans.count;
         if (merged.spans.count)
             *LIST_PUSH(report->counters) = counter;

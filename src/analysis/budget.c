@@ -11,7 +11,7 @@ static void cover(coverage *covered, const summary_row *row) {
     bool rest = row->key.table == ROW_GAP && row->key.variant == TAPE_GAP_BUDGET;
     if (row->key.table == ROW_KERNEL)
         covered->kernels += (double)row->spans.count;
-    if (row->key.table == ROW_WORK || rest)
+    if (row->key.table == ROW_WORK || row->key.table == ROW_ACTIVE || rest)
         tally_merge(&covered->active, &row->spans);
     if (rest) {
         covered->rested_ns += (double)row->spans.total;
@@ -50,7 +50,8 @@ static bool is_missed_work(const row_key *key) {
 
 /* The last place is for rows without a process. */
 static coverage *gather(const report_builder *builder) {
-    static const row_table gpu_tables[] = {ROW_KERNEL, ROW_WORK, ROW_GAP, ROW_SYNC, ROW_UNTIMED};
+    static const row_table gpu_tables[] = {ROW_KERNEL, ROW_WORK, ROW_ACTIVE,
+                                           ROW_GAP,    ROW_SYNC, ROW_UNTIMED};
     tape_report *report = builder->report;
     coverage *all = allocate(report->processes.count + 1, sizeof *all);
     for (size_t i = 0; i <= report->processes.count; i++)
@@ -85,18 +86,24 @@ void find_scales(report_builder *builder) {
     for (size_t i = 0; i <= report->processes.count; i++) {
         if (i < report->processes.count)
             report->processes.items[i].scale = scale_of(&all[i]);
-        traced += traced_ns(&all[i]);
+        if (i < report->processes.count || !has_shared_rows(builder))
+            traced += traced_ns(&all[i]);
+        else
+            traced = fmax(traced - all[i].rested_ns, 0);
         sum.rested_ns += all[i].rested_ns;
         sum.kernels += all[i].kernels;
         sum.rested_kernels += all[i].rested_kernels;
         sum.uncounted |= all[i].uncounted;
     }
+    bool shares_rows = all[report->processes.count].kernels > 0;
     free(all);
     report->traced_time_share = traced / (traced + sum.rested_ns);
     report->traced_kernel_share =
         sum.uncounted ? NAN : sum.kernels / (sum.kernels + sum.rested_kernels);
     double share = sum.uncounted ? report->traced_time_share : report->traced_kernel_share;
     builder->overall_scale = share > 0 ? 1 / share : 1;
+    LIST_EACH(process, report->processes) /* then none knows how many kernels were its own */
+        process->scale = shares_rows ? builder->overall_scale : process->scale;
 }
 
 report_work work_of(const report_builder *builder, row_range group) {

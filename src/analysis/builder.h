@@ -1,6 +1,7 @@
 /* What the parts of the report share while it is being built. */
 #pragma once
 #include "analysis/ranks/census.h"
+#include "tape/summary/others.h"
 
 typedef struct {
     summary_row **rows;
@@ -16,9 +17,16 @@ typedef struct {
     const report_request *request;
     summary_content *content;
     row_range tables[ROW_TABLE_COUNT];
+    merge_history merges;
     map process_by_ref, device_by_uuid, label_by_target;
     double overall_scale; /* for rows that lost their process under a size cap */
 } report_builder;
+
+/* Whether rows without a process are those that the size cap made processes share. Their period is
+ * then part of those processes', and no more time beside it. */
+static inline bool has_shared_rows(const report_builder *builder) {
+    return builder->content->summarized_until >= 0 && builder->report->processes.count;
+}
 
 /* tapes.c: fills the report's summary, its times, its damage and the census. */
 bool read_tapes(tape_report *report, rank_census *census, failure *why);

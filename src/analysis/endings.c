@@ -191,10 +191,13 @@ static void add_omissions(report_builder *builder) {
     EACH_ROW(row, builder->tables[ROW_OMITTED]) {
         const row_key *key = &row->key;
         if (key->variant > TAPE_TEXT && key->variant < TAPE_KIND_COUNT)
-            *LIST_PUSH(builder->report->omissions) = (report_omission){
-                (tape_kind)key->variant, process_of(builder, key->process),
-                key->device ? device_of(builder, key->device) : NULL,
-                key->variant == TAPE_LAUNCH ? key->index : UNKNOWN, row->spans.count};
+            *LIST_PUSH(builder->report->omissions) =
+                (report_omission){(tape_kind)key->variant,
+                                  process_of(builder, key->process),
+                                  key->device ? device_of(builder, key->device) : NULL,
+                                  key->variant == TAPE_LAUNCH ? key->index : UNKNOWN,
+                                  row->spans.count,
+                                  ending_of_index(key->variant == TAPE_LIFE ? key->index : 0)};
     }
 }
 

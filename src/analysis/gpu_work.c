@@ -79,6 +79,7 @@ static report_kernel kernel_of(const report_builder *builder, const map *devices
                             .max_ns = traced ? merged.spans.max : UNKNOWN,
                             .in_graph = merged.amount,
                             .has_launch = launch != NULL};
+    kernel.lower_bound = history_may_lack(&builder->merges, (row_key){ROW_KERNEL, .name = name});
     if (launch)
         kernel.launch = *launch;
     kernel.occupancy = occupancy_of(device_for(report->dict, devices, timed), &kernel.launch);
@@ -175,9 +176,9 @@ static void add_syncs(report_builder *builder) {
     for (row_range rest = builder->tables[ROW_SYNC]; rest.count;) {
         summary_row merged = merge_rows(take_same_name(&rest));
         if (merged.spans.count)
-            *LIST_PUSH(report->syncs) =
-                (report_sync){report_text_of(report, merged.key.name), merged.spans.count,
-                              merged.spans.total, merged.spans.max};
+            *LIST_PUSH(report->syncs) = (report_sync){
+                report_text_of(report, merged.key.name), merged.spans.count, merged.spans.total,
+                merged.spans.max, history_may_lack(&builder->merges, merged.key)};
         row_clear(&merged);
     }
     LIST_SORT(report->syncs, by_sync_time);

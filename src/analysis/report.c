@@ -29,6 +29,9 @@ tape_report *report_build(const report_request *request, failure *why) {
     report_builder builder = {report, request, .content = tape_summary_finish(report->summary)};
     report->dict = builder.content->dict;
     tape_dict_trim(builder.content->dict);
+    if (builder.content->summarized_until >= 0)
+        builder.merges = history_of(report->dict, &builder.content->rows);
+    report->names_merged = builder.merges.by_place.count > 0;
     sort_into_tables(&builder);
     name_kernels(&builder);
     find_subjects(&builder);
@@ -47,6 +50,7 @@ tape_report *report_build(const report_request *request, failure *why) {
     census_finish(&census, report);
     census_free(&census);
     add_verdicts(&builder);
+    history_free(&builder.merges);
     map_free(&builder.process_by_ref);
     map_free(&builder.device_by_uuid);
     map_free(&builder.label_by_target);

@@ -62,6 +62,7 @@ typedef struct {
     const report_process *process;
     const report_device *device;
     int64_t stream, count;
+    tape_life ending; /* of the kind LIFE: how these ended */
 } report_omission;
 
 /* The work that has a time on the tape, be it traced or estimated. The `estimated_` figures are of
@@ -81,6 +82,7 @@ typedef struct {
     report_work work;
     int64_t min_ns, max_ns; /* of the traced launches */
     int64_t in_graph, untimed;
+    bool lower_bound; /* here and below: the size cap may have put some of it in "(others)" */
     bool has_launch;
     tape_kernel launch;  /* the usual one */
     occupancy occupancy; /* of that launch */
@@ -95,6 +97,7 @@ typedef struct {
 typedef struct {
     const char *call;
     int64_t count, total_ns, max_ns;
+    bool lower_bound;
 } report_sync;
 
 typedef struct {
@@ -113,7 +116,7 @@ typedef struct {
     tape_ref path;
     uint32_t depth;
     uint32_t rank; /* by size; a scope ranks after its parent */
-    bool overlapping;
+    bool overlapping, lower_bound;
     int64_t count, unfinished, total_ns, self_ns, min_ns, max_ns, p50_ns, p99_ns;
     int64_t gpu_ns, gpu_self_ns, gpu_count, estimated_gpu_ns;
     int64_t traced_gpu_ns, traced_gpu_count;
@@ -129,11 +132,13 @@ typedef struct {
     tape_ref path;
     int64_t count;
     const report_style *style;
+    bool lower_bound;
 } report_mark;
 
 typedef struct {
     const char *name;
     report_numbers values;
+    bool lower_bound;
 } report_counter;
 
 typedef struct {
@@ -251,7 +256,7 @@ typedef struct {
     LIST(report_remark) misuse, notes;
     LIST(report_gap) gaps;
     int64_t detail_from;
-    bool summarized, totals_left_out, measures_merged;
+    bool summarized, names_merged, totals_left_out, measures_merged;
     report_cost cost[REPORT_COST_PARTS];
     bool budget_mode;         /* it has gaps, across which the traced work is scaled */
     bool has_estimates;       /* it has work from between detail windows: estimated, or untraced */
@@ -274,6 +279,10 @@ bool report_choose_steps(tape_report *report, step_choice choice, failure *why);
 /* Adds the findings, and all else that takes a pass over single events. Call it once at most. */
 bool report_explain(tape_report *report, failure *why);
 void report_free(tape_report *report);
+
+static inline tape_life ending_of(const report_process *process) {
+    return (tape_life){process->ref, process->end, process->code, process->out_of_memory};
+}
 
 static inline bool launch_finished(int64_t state) {
     return state == TAPE_LAUNCH_FINISHED || state == TAPE_LAUNCH_TIMED;

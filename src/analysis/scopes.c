@@ -8,12 +8,14 @@ typedef struct {
     uint32_t position, next_position;
     int64_t children_ns, weight;
     bool traced_gpu, missed_gpu;
+    bool began_early; /* in the period of which only totals are left */
 } node;
 
 typedef struct {
     report_builder *builder;
     LIST(node) nodes;
     uint32_t *number_by_path;
+    bool any_traced_gpu, any_missed_gpu; /* for rows that lost their process under a size cap */
 } tree;
 
 static report_scope *scope_at(const tree *self, uint32_t number) {
@@ -37,6 +39,9 @@ static uint32_t number_of(tree *self, tape_ref path) {
                           .p50_ns = UNKNOWN,
                           .p99_ns = UNKNOWN,
                           .style = style_of(self->builder, (row_range){0})};
+    scope.lower_bound =
+        (parent && scope_at(self, parent)->lower_bound) ||
+        history_may_lack(&self->builder->merges, (row_key){ROW_SCOPE, .path = path});
     *LIST_PUSH(report->scopes) = scope;
     *LIST_PUSH(self->nodes) = (node){parent, .size = 1};
     return self->number_by_path[path] = (uint32_t)self->nodes.count;
@@ -52,8 +57,8 @@ static void add_cpu_time(tree *self, row_range group) {
         const report_process *process = process_of(self->builder, row->key.process);
         row_merge(row->key.variant ? &open : &finished, row);
         nested |= !row->key.index;
-        traced_gpu |= !row->key.index && process && process->traced_gpu;
-        missed_gpu |= process && process->missed_gpu;
+        traced_gpu |= !row->key.index && (process ? process->traced_gpu : self->any_traced_gpu);
+        missed_gpu |= process ? process->missed_gpu : self->any_missed_gpu;
     }
     uint32_t number =
         finished.spans.count || open.spans.count ? number_of(self, finished.key.path) : 0;
@@ -61,6 +66,8 @@ static void add_cpu_time(tree *self, row_range group) {
         report_scope *scope = scope_at(self, number);
         node_at(self, number)->traced_gpu = traced_gpu;
         node_at(self, number)->missed_gpu = missed_gpu;
+        node_at(self, number)->began_early = smaller(finished.spans.first, open.spans.first) <
+                                             self->builder->content->summarized_until;
         scope->overlapping = !nested;
         scope->count = finished.spans.count + open.spans.count;
         scope->unfinished = open.spans.count;
@@ -129,6 +136,8 @@ static void sum_up(tree *self) {
         report_scope *scope = scope_at(self, number);
         scope->overlapping &= !here->parent;
         scope->self_ns = larger(scope->total_ns - here->children_ns, 0);
+        if (scope->lower_bound && here->began_early) /* its children may lack more than it does */
+            scope->self_ns = UNKNOWN;
         double gpu_weight = emphasis * (double)larger(scope->gpu_ns, scope->estimated_gpu_ns);
         here->weight = larger(here->weight, larger(scope->total_ns, capped_round(gpu_weight)));
         if (here->parent)
@@ -193,6 +202,10 @@ static void move_to_positions(tree *self) {
 void add_scopes(report_builder *builder) {
     tree self = {builder, .number_by_path =
                               allocate(tape_dict_count(builder->report->dict), sizeof(uint32_t))};
+    LIST_EACH(process, builder->report->processes) {
+        self.any_traced_gpu |= process->traced_gpu;
+        self.any_missed_gpu |= process->missed_gpu;
+    }
     builder->report->outside_scopes = work_of(builder, (row_range){0});
     for (row_range rest = builder->tables[ROW_SCOPE]; rest.count;)
         add_cpu_time(&self, take_same_name(&rest));

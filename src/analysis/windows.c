@@ -36,9 +36,10 @@ static void take_window(report_windows *windows, window_coverage *covered, const
 }
 
 /* A window that began before the report's period counts too. */
-static void count_windows(report_windows *windows, const window_coverage *covered) {
+static void count_windows(report_windows *windows, const window_coverage *covered,
+                          bool may_be_cut) {
     for (int reason = 0; reason < WINDOW_REASONS; reason++) {
-        int64_t count = larger(covered->begun[reason], covered->continued[reason]);
+        int64_t count = larger(covered->begun[reason], may_be_cut && covered->continued[reason]);
         windows->by_reason[reason].count = capped_sum(windows->by_reason[reason].count, count);
         windows->count = capped_sum(windows->count, count);
     }
@@ -53,12 +54,15 @@ static double traced_time_share(report_builder *builder) {
     take_window(&report->windows, coverage_of(builder, all, row), row);
     EACH_ROW(row, builder->tables[ROW_WORK])
     tally_merge(&coverage_of(builder, all, row)->active, &row->spans);
+    EACH_ROW(row, builder->tables[ROW_ACTIVE])
+    tally_merge(&coverage_of(builder, all, row)->active, &row->spans);
     EACH_ROW(row, builder->tables[ROW_UNTIMED])
     tally_merge(&coverage_of(builder, all, row)->active, &row->spans);
     double active_ns = 0;
     for (size_t i = 0; i <= report->processes.count; i++) {
-        count_windows(&report->windows, &all[i]);
-        active_ns += (double)larger(all[i].active.last - all[i].active.first, 0);
+        count_windows(&report->windows, &all[i], report->from || !has_shared_rows(builder));
+        if (i < report->processes.count || !has_shared_rows(builder))
+            active_ns += (double)larger(all[i].active.last - all[i].active.first, 0);
     }
     free(all);
     return active_ns > 0 ? fmin((double)report->windows.total_ns / active_ns, 1) : NAN;

@@ -126,6 +126,12 @@ quantity marked_if(bool estimated, quantity value) {
     return estimated && strcmp(value.text, NOT_KNOWN.text) != 0 ? estimate_text(value) : value;
 }
 
+quantity lower_bound_text(int64_t count) {
+    quantity result;
+    snprintf(result.text, sizeof result.text, ">=%.29s", count_text(count).text);
+    return result;
+}
+
 phrase counted(int64_t count, const char *one, const char *many) {
     return words("%s %s", count_text(count).text, count == 1 ? one : many);
 }

@@ -27,6 +27,7 @@ quantity share_text(double share);
 quantity number_text(double number);
 quantity estimate_text(quantity value);             /* with "~" before it; empty if it is unknown */
 quantity marked_if(bool estimated, quantity value); /* the same, but unknown stays "-" */
+quantity lower_bound_text(int64_t count);           /* >=1,234 */
 phrase counted(int64_t count, const char *one, const char *many);
 
 void print_heading(FILE *out, const char *heading);

@@ -112,14 +112,14 @@ phrase work_phrase(const tape_report *report, const report_item *item) {
                  scope_phrase(report, item->path).text);
 }
 
-static phrase end_phrase(const report_process *process) {
-    switch (process->end) {
+static phrase how_it_ended(tape_life life) {
+    switch (life.end) {
     case TAPE_RUNNING:
         return words("was still running");
     case TAPE_EXITED:
-        return words("exited with status %" PRId64, process->code);
+        return words("exited with status %" PRId64, life.code);
     case TAPE_SIGNALLED:
-        return words("was killed by %s", signal_name(process->code).text);
+        return words("was killed by %s", signal_name(life.code).text);
     case TAPE_EXECED:
         return words("was replaced by exec");
     case TAPE_STOPPED:
@@ -131,10 +131,13 @@ static phrase end_phrase(const report_process *process) {
     }
 }
 
+phrase end_phrase(tape_life life) {
+    return words("%s%s", how_it_ended(life).text, life.out_of_memory ? " (out of memory)" : "");
+}
+
 phrase ending_sentence(const report_process *process) {
-    phrase result = words("%s %s", process_phrase(process).text, end_phrase(process).text);
-    if (process->out_of_memory)
-        add_words(&result, " (out of memory)");
+    phrase result =
+        words("%s %s", process_phrase(process).text, end_phrase(ending_of(process)).text);
     if (process->ended_at != UNKNOWN)
         add_words(&result, " after %s",
                   duration_text(process->ended_at - process->started_at).text);

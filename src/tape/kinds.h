@@ -116,7 +116,8 @@ typedef uint32_t tape_ref;
 #define TAPE_TOTAL_FIELDS(INT, REF) \
     TAPE_ROW_FIELDS(INT, REF) REF(style, STYLE) \
     INT(count) INT(total) INT(min) INT(max) INT(first) INT(last) /* `value` is the row's amount */ \
-    INT(estimated_count) INT(estimated_total) /* the part of count and total that was not traced */
+    INT(estimated_count) INT(estimated_total) /* the part of count and total that was not traced */ \
+    INT(merges) /* 1 in one row of "(others)", and in one of each name beside it that is whole */
 /* One bucket of a histogram of durations: `value` is its count * 4096 + its number. */
 #define TAPE_BUCKET_FIELDS(INT, REF) TAPE_ROW_FIELDS(INT, REF)
 /* A kernel was launched like this at least `value` times. */

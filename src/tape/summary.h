@@ -15,16 +15,18 @@ void tape_summary_free(tape_summary *summary);
 /* From now on `shift` is added to every time, and only from <= time < to counts (0 <= from). */
 void tape_summary_frame(tape_summary *summary, int64_t shift, int64_t from, int64_t to);
 
-/* Only so many rows, the first to arrive, get the percentiles of their scopes. */
-void tape_summary_limit_histograms(tape_summary *summary, size_t rows);
+/* For a summary that is only to be stored. Percentiles are kept for the scopes that had them or
+ * have others inside, and for so many more: the first to arrive. */
+void tape_summary_limit_histograms(tape_summary *summary, size_t scopes);
 
 /* Takes any events, also those of tape_summary_events. */
 void tape_summary_add(tape_summary *summary, const tape_reading *reading);
 
 size_t tape_summary_row_count(const tape_summary *summary);
 
-/* The summary as at most about `max_events` events that add up to the same totals; the smallest
- * rows are merged to fit. Valid until the next call on the summary. */
+/* The summary as at most about `max_events` events that add up to the same totals; processes
+ * share rows and the smallest names are merged to fit (summary/others.h). Valid until the next call
+ * on the summary. */
 tape_batch tape_summary_events(tape_summary *summary, size_t max_events);
 
 typedef struct {

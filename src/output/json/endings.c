@@ -1,23 +1,23 @@
 /* Processes, and what they were doing. */
 #include "output/json/values.h"
 
-static json_t *end_of(const report_process *process) {
+static json_t *end_of(tape_life life) {
     return JSON_OBJECT(
-        {"kind", json_text(end_name(process->end))},
-        {"code", end_has_code(process->end) ? json_integer(process->code) : json_null()},
-        {"signal",
-         json_text(process->end == TAPE_SIGNALLED ? signal_name(process->code).text : NULL)},
-        {"out_of_memory", json_boolean(process->out_of_memory)},
-        {"replaced_by_exec", json_boolean(process->end == TAPE_EXECED)},
-        {"stopped_recording", json_boolean(process->end == TAPE_STOPPED)},
-        {"lost_sight", json_boolean(process->end == TAPE_LOST_SIGHT)});
+        {"kind", json_text(end_name(life.end))},
+        {"code", end_has_code(life.end) ? json_integer(life.code) : json_null()},
+        {"signal", json_text(life.end == TAPE_SIGNALLED ? signal_name(life.code).text : NULL)},
+        {"out_of_memory", json_boolean(life.out_of_memory)},
+        {"replaced_by_exec", json_boolean(life.end == TAPE_EXECED)},
+        {"stopped_recording", json_boolean(life.end == TAPE_STOPPED)},
+        {"lost_sight", json_boolean(life.end == TAPE_LOST_SIGHT)});
 }
 
 static json_t *process_row(const report_process *process) {
     return JSON_OBJECT({"pid", json_pid(process)}, {"rank", json_amount(process->rank)},
                        {"host", json_text(process->host)}, {"command", json_text(process->command)},
                        {"start_ns", json_amount(process->started_at)},
-                       {"end_ns", json_amount(process->ended_at)}, {"end", end_of(process)});
+                       {"end_ns", json_amount(process->ended_at)},
+                       {"end", end_of(ending_of(process))});
 }
 
 static json_t *event_row(tape_report *report, const report_item *item) {
@@ -99,7 +99,8 @@ static json_t *omission_row(const report_omission *omission) {
     return JSON_OBJECT(
         {"kind", json_text(tape_kinds[omission->kind].name)}, {"pid", json_pid(omission->process)},
         {"device", json_uuid(omission->device)}, {"stream", json_amount(omission->stream)},
-        {"count", json_amount(omission->count)});
+        {"count", json_amount(omission->count)},
+        {"end", omission->kind == TAPE_LIFE ? end_of(omission->ending) : json_null()});
 }
 
 static json_t *label_row(tape_report *report, const report_item *item) {

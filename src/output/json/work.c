@@ -53,7 +53,8 @@ json_t *json_kernel(tape_report *report, const report_kernel *kernel) {
         {"mean_ns", json_amount(work->count ? work->total_ns / work->count : UNKNOWN)},
         {"min_ns", json_amount(kernel->min_ns)}, {"max_ns", json_amount(kernel->max_ns)},
         {"in_graph", json_amount(kernel->in_graph)}, {"untimed", json_amount(kernel->untimed)},
-        {"occupancy", json_occupancy(&kernel->occupancy)});
+        {"occupancy", json_occupancy(&kernel->occupancy)},
+        {"lower_bound", json_boolean(kernel->lower_bound)});
     return with_launch(row, &kernel->launch);
 }
 
@@ -68,7 +69,8 @@ static json_t *transfer_row(const report_transfer *transfer) {
 static json_t *sync_row(const report_sync *sync) {
     return JSON_OBJECT({"call", json_text(sync->call)}, {"count", json_amount(sync->count)},
                        {"total_ns", json_amount(sync->total_ns)},
-                       {"max_ns", json_amount(sync->max_ns)});
+                       {"max_ns", json_amount(sync->max_ns)},
+                       {"lower_bound", json_boolean(sync->lower_bound)});
 }
 
 static json_t *with_style(json_t *row, const report_style *style) {
@@ -81,16 +83,17 @@ static json_t *with_style(json_t *row, const report_style *style) {
                                      : json_null()});
 }
 
-static json_t *named_row(tape_report *report, tape_ref path, int64_t count) {
+static json_t *named_row(tape_report *report, tape_ref path, int64_t count, bool lower_bound) {
     return JSON_OBJECT({"name", json_text(last_name_of(report, path))},
                        {"domain", json_text(domain_of(report, path))},
-                       {"count", json_amount(count)});
+                       {"count", json_amount(count)}, {"lower_bound", json_boolean(lower_bound)});
 }
 
 static json_t *scope_row(tape_report *report, const report_scope *scope) {
     json_t *row = JSON_WITH(
-        named_row(report, scope->path, scope->count), {"path", json_path(report, scope->path)},
-        {"depth", json_amount(scope->depth)}, {"overlapping", json_boolean(scope->overlapping)},
+        named_row(report, scope->path, scope->count, scope->lower_bound),
+        {"path", json_path(report, scope->path)}, {"depth", json_amount(scope->depth)},
+        {"overlapping", json_boolean(scope->overlapping)},
         {"unfinished", json_amount(scope->unfinished)}, {"total_ns", json_amount(scope->total_ns)},
         {"self_ns", json_amount(scope->self_ns)}, {"min_ns", json_amount(scope->min_ns)},
         {"max_ns", json_amount(scope->max_ns)}, {"p50_ns", json_amount(scope->p50_ns)},
@@ -104,12 +107,13 @@ static json_t *scope_row(tape_report *report, const report_scope *scope) {
 }
 
 static json_t *mark_row(tape_report *report, const report_mark *mark) {
-    return with_style(named_row(report, mark->path, mark->count), mark->style);
+    return with_style(named_row(report, mark->path, mark->count, mark->lower_bound), mark->style);
 }
 
 static json_t *counter_row(const report_counter *counter) {
-    return json_with_numbers(JSON_OBJECT({"name", json_text(counter->name)}), "count",
-                             &counter->values);
+    return json_with_numbers(JSON_OBJECT({"name", json_text(counter->name)},
+                                         {"lower_bound", json_boolean(counter->lower_bound)}),
+                             "count", &counter->values);
 }
 
 void json_write_work(json_page *page) {

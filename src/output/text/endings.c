@@ -148,10 +148,11 @@ static void print_processes(const text_page *page) {
                 print_process(page, process, wanted != QUIET);
         print_more(page, 2, count);
     }
-    int64_t forgotten = omitted(page, TAPE_LIFE, NULL, NULL);
-    if (forgotten)
-        print_line(page->out, 2, "the size cap removed the endings of %s",
-                   counted(forgotten, "process", "processes").text);
+    LIST_EACH(omission, page->report->omissions)
+        if (omission->kind == TAPE_LIFE)
+            print_line(page->out, 2, "%s of which the size cap kept only this: each %s",
+                       counted(omission->count, "more process", "more processes").text,
+                       end_phrase(omission->ending).text);
 }
 
 static void print_fault(const text_page *page, const report_item *fault) {

@@ -66,6 +66,8 @@ static void add_hot_spot(text_table *table, const tape_report *report,
         count_text(report->kernel_ns_estimated ? work->traced_count : UNKNOWN),
         scaled_text(report, duration_text(work->estimated_total_ns)),
         count_text(report->untimed ? kernel->untimed : UNKNOWN));
+    if (kernel->lower_bound)
+        row->cells[0] = lower_bound_text(work->count);
 }
 
 static void add_usual_launch(text_table *table, const report_kernel *kernel, bool has_graphs) {
@@ -143,8 +145,9 @@ static void print_syncs(const text_page *page) {
     for (size_t i = 0; i < rows_shown(page, page->report->syncs.count); i++) {
         const report_sync *sync = &page->report->syncs.items[i];
         table_row *row = table_add(&table, 0, sync->call);
-        SET_CELLS(row, count_text(sync->count), duration_text(sync->total_ns),
-                  duration_text(sync->total_ns / sync->count), duration_text(sync->max_ns));
+        SET_CELLS(row, (sync->lower_bound ? lower_bound_text : count_text)(sync->count),
+                  duration_text(sync->total_ns), duration_text(sync->total_ns / sync->count),
+                  duration_text(sync->max_ns));
     }
     table_print(page->out, "Waiting for the GPU", &table, page->report->syncs.count);
 }

@@ -48,6 +48,8 @@ static void add_scope(text_table *table, const tape_report *report, const report
               marked_if(scope->self_is_estimated, duration_text(scope->gpu_self_ns)),
               count_text(scope->gpu_count),
               scaled_text(report, duration_text(scope->estimated_gpu_ns)));
+    if (scope->lower_bound)
+        row->cells[0] = lower_bound_text(scope->count);
     table_remark(row, style_remark(scope->style, scope->unfinished).text);
 }
 
@@ -84,7 +86,7 @@ static void print_marks(const text_page *page) {
     for (size_t i = 0; i < rows_shown(page, page->report->marks.count); i++) {
         const report_mark *mark = &page->report->marks.items[i];
         table_row *row = add_named(&table, page->report, mark->path, 0);
-        SET_CELLS(row, count_text(mark->count));
+        SET_CELLS(row, (mark->lower_bound ? lower_bound_text : count_text)(mark->count));
         table_remark(row, style_remark(mark->style, 0).text);
     }
     table_print(page->out, "Marks", &table, page->report->marks.count);
@@ -96,8 +98,9 @@ static void print_counters(const text_page *page) {
         const report_counter *counter = &page->report->counters.items[i];
         const report_numbers *values = &counter->values;
         table_row *row = table_add(&table, 0, counter->name);
-        SET_CELLS(row, count_text(values->count), number_text(values->last),
-                  number_text(values->min), number_text(values->mean), number_text(values->max));
+        SET_CELLS(row, (counter->lower_bound ? lower_bound_text : count_text)(values->count),
+                  number_text(values->last), number_text(values->min), number_text(values->mean),
+                  number_text(values->max));
     }
     table_print(page->out, "Counters", &table, page->report->counters.count);
 }

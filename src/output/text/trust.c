@@ -117,6 +117,12 @@ static void print_detail(const text_page *page) {
         print_line(page->out, 2,
                    "detail is kept from %s to %s; the size cap left only totals of the time before",
                    duration_text(report->detail_from).text, duration_text(report->length_ns).text);
+    if (report->names_merged)
+        print_line(
+            page->out, 2,
+            "it merged the smallest names into %s; sums and outer scopes include them, and a "
+            "row with >= may have some of its count and time there",
+            ROW_OTHERS);
     if (report->totals_left_out)
         print_line(page->out, 2, "those totals cannot be cut to the window, so they are left out");
     LIST_EACH(device, page->report->devices)

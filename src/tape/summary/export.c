@@ -1,5 +1,6 @@
 /* A summary as events. Kept events and busy times get up to a quarter of the room each. Totals get
  * up to three quarters of the rest, and histograms what they leave. */
+#include "tape/summary/others.h"
 #include "tape/summary/state.h"
 
 typedef struct {
@@ -8,13 +9,6 @@ typedef struct {
     tally period;
     size_t max_events;
 } exporter;
-
-typedef struct {
-    const summary_row *row;
-    size_t rank; /* in its table, by size */
-} ranked_row;
-
-typedef LIST(ranked_row) ranking;
 
 static size_t room(const exporter *self) {
     size_t used = self->summary->exported.count;
@@ -46,7 +40,8 @@ static void emit_totals(exporter *self, const summary_row *row) {
                         .first = row->spans.first,
                         .last = row->spans.last,
                         .estimated_count = row->estimated.count,
-                        .estimated_total = row->estimated.total};
+                        .estimated_total = row->estimated.total,
+                        .merges = row->merges};
     emit(self, TAPE_TOTAL, memcpy(&total, &key, sizeof key), row->amount);
     if (!row->extras)
         return;
@@ -79,109 +74,22 @@ static void emit_details(exporter *self, const summary_row *row) {
                  (int64_t)(slots[i].value * HISTOGRAM_BUCKETS + slots[i].key));
 }
 
-static int by_table_and_size(const void *left, const void *right) {
-    const summary_row *one = ((const ranked_row *)left)->row;
-    const summary_row *other = ((const ranked_row *)right)->row;
-    if (one->key.table != other->key.table)
-        return COMPARE(one->key.table, other->key.table);
-    if (one->key.table == ROW_SAMPLES && one->amount != other->amount)
-        return COMPARE(other->amount, one->amount);
-    if (one->spans.total != other->spans.total)
-        return COMPARE(other->spans.total, one->spans.total);
-    if (one->spans.count != other->spans.count)
-        return COMPARE(other->spans.count, one->spans.count);
-    return COMPARE(one->arrival, other->arrival);
-}
-
-static int by_rank(const void *left, const void *right) {
-    int order = COMPARE(((const ranked_row *)left)->rank, ((const ranked_row *)right)->rank);
-    return order ? order : by_table_and_size(left, right);
-}
-
-static bool has_totals(const summary_row *row) {
-    return row->spans.count || row->amount;
-}
-
-/* The largest row of each table, then the second of each, and so on. */
-static ranking rank_rows(const summary_rows *rows) {
-    ranking ranked = {0};
-    for (size_t i = 0; i < rows->all.count; i++)
-        if (has_totals(rows->all.items[i]))
-            *LIST_PUSH(ranked) = (ranked_row){rows->all.items[i], 0};
-    if (!ranked.items)
-        return ranked;
-    qsort(ranked.items, ranked.count, sizeof(ranked_row), by_table_and_size);
-    for (size_t i = 1; i < ranked.count; i++)
-        if (ranked.items[i].row->key.table == ranked.items[i - 1].row->key.table)
-            ranked.items[i].rank = ranked.items[i - 1].rank + 1;
-    qsort(ranked.items, ranked.count, sizeof(ranked_row), by_rank);
-    return ranked;
-}
-
-static row_key merged_key(tape_dict *dict, row_key key, bool keep_process) {
-    tape_ref others = tape_put_text(dict, ROW_OTHERS);
-    if (!keep_process)
-        key.process = 0;
-    if (key.path)
-        key.path = tape_put_path(dict, (tape_path){.name = others});
-    if (key.name && key.table != ROW_METRIC)
-        key.name = others;
-    if (key.cause)
-        key.cause = others;
-    if ((key.table == ROW_METRIC && key.index) || key.table == ROW_OMITTED)
-        key.index = -1;
-    if (key.table == ROW_SAMPLES || key.table == ROW_MEASURE)
-        key.variant = key.index = 0;
-    return key;
-}
-
-/* Merged rows keep their process while that leaves few enough of them. */
-static void emit_merged(exporter *self, const ranked_row *rows, size_t count) {
-    summary_rows merged = {0};
-    for (int keep_process = 1; keep_process >= 0; keep_process--) {
-        rows_free(&merged);
-        for (const ranked_row *next = rows; next < rows + count; next++) {
-            row_key key = merged_key(self->summary->content.dict, next->row->key, keep_process);
-            row_merge(rows_get(&merged, key), next->row);
-        }
-        if (merged.all.count <= room(self) / 2)
-            break;
-    }
-    LIST_EACH(row, merged.all)
-        emit_totals(self, *row);
-    rows_free(&merged);
-}
-
-static void pool(summary_rows *pooled, const summary_row *row) {
-    row_key key = row->key;
-    key.process = 0;
-    row_merge(rows_get(pooled, key), row);
-}
-
 /* Histograms and shapes take the most room, so all processes share theirs. */
-static void emit_pooled_details(exporter *self, const ranked_row *rows, size_t count) {
-    summary_rows pooled = {0};
-    for (size_t i = 0; i < count; i++)
-        pool(&pooled, rows[i].row);
-    LIST_EACH(row, self->summary->content.rows.all)
-        if (!has_totals(*row))
-            pool(&pooled, *row);
+static void emit_pooled_details(exporter *self, const summary_rows *rows) {
+    summary_rows pooled = rows_pooled(rows);
     LIST_EACH(row, pooled.all)
-        if (has_totals(*row))
+        if (row_has_totals(*row) && !is_others(self->from.source, (*row)->key))
             emit_details(self, *row);
     rows_free(&pooled);
 }
 
 static void emit_rows(exporter *self) {
-    ranking ranked = rank_rows(&self->summary->content.rows);
-    size_t reserve = room(self) / 4;
-    size_t whole = 0;
-    while (whole < ranked.count && room(self) > reserve)
-        emit_totals(self, ranked.items[whole++].row);
-    if (whole < ranked.count)
-        emit_merged(self, ranked.items + whole, ranked.count - whole);
-    emit_pooled_details(self, ranked.items, whole);
-    LIST_FREE(ranked);
+    summary_rows stored = rows_to_store(self->summary, room(self) - room(self) / 4);
+    LIST_EACH(row, stored.all)
+        if (row_has_totals(*row) || (*row)->merges)
+            emit_totals(self, *row);
+    emit_pooled_details(self, &stored);
+    rows_free(&stored);
 }
 
 static void emit_busy(exporter *self, summary_device *device, size_t max_pieces) {

@@ -43,6 +43,9 @@ static summary_row *row_of(tape_summary *summary, const void *fields) {
 
 static void import_total(tape_summary *summary, summary_row *row, const tape_total *total,
                          int64_t amount) {
+    row->merges += total->merges != 0;
+    if (total->count <= 0 && amount <= 0)
+        return;
     tally spans = {larger(total->count, 0),
                    larger(total->total, 0),
                    larger(total->min, 0),
@@ -67,6 +70,12 @@ static void import_readings(tape_summary *summary, summary_row *row, const tape_
     readings_merge(&row_extras_of(row)->numbers, &numbers);
 }
 
+static void import_bucket(tape_summary *summary, summary_row *row, int64_t value) {
+    histogram_put(&row->durations, (uint64_t)value % HISTOGRAM_BUCKETS, value / HISTOGRAM_BUCKETS);
+    if (summary->histograms_left != SIZE_MAX)
+        *LIST_AT(summary->has_histogram, row->key.path) = true;
+}
+
 bool summary_import(tape_summary *summary, tape_event event) {
     const tape_dict *dict = summary->input.source;
     tape_kind kind = tape_kind_of(dict, event.site);
@@ -87,8 +96,7 @@ bool summary_import(tape_summary *summary, tape_event event) {
     else if (kind == TAPE_READINGS)
         import_readings(summary, row, fields, event.value);
     else if (kind == TAPE_BUCKET)
-        histogram_put(&row->durations, (uint64_t)event.value % HISTOGRAM_BUCKETS,
-                      event.value / HISTOGRAM_BUCKETS);
+        import_bucket(summary, row, event.value);
     else
         row_vote(row, tape_get_kernel(dict, tape_get_shape(dict, event.site)->launch),
                  larger(event.value, 0));

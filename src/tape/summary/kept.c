@@ -20,6 +20,11 @@ static void drop(tape_summary *summary, tape_importer *from, tape_event event) {
     row_key key = {ROW_OMITTED, .variant = kind};
     if (kind != TAPE_LIFE && kind != TAPE_LABEL && kind != TAPE_RANK)
         key.process = import_ref(from, summary_process_of(dict, event.site));
+    if (kind == TAPE_LIFE) {
+        const tape_life *life = tape_get_life(dict, event.site);
+        key.index = ending_index(life);
+        map_put(&summary->forgotten, import_ref(from, life->process), 1);
+    }
     if (kind == TAPE_LAUNCH) {
         const tape_launch *launch = tape_get_launch(dict, event.site);
         const tape_stream *stream = tape_get_stream(dict, launch->stream);

@@ -30,6 +30,7 @@ typedef enum {
     ROW_ALLOCATION, /* device, variant: memory, index: state; the amount is bytes */
     ROW_MEASURE,    /* of no process. name, cause: what, variant: binary, index: offset */
     ROW_WINDOW,     /* variant: reason, index: window_piece; the amount is its overhead in ns */
+    ROW_ACTIVE,     /* one span over all GPU work of a process, which may share its other rows */
     ROW_TABLE_COUNT,
 } row_table;
 
@@ -69,6 +70,7 @@ typedef struct {
     row_extras *extras;  /* NULL for most rows */
     tape_ref style;
     uint32_t arrival; /* how many rows were there before it */
+    uint32_t merges;  /* the sum of that field of its stored totals; row_merge leaves it out */
 } summary_row;
 
 typedef struct {
@@ -87,6 +89,22 @@ void row_merge(summary_row *into, const summary_row *from);
 void row_add_spans(summary_row *row, tally spans, bool estimated);
 void row_add_estimated(summary_row *row, int64_t count, int64_t total); /* of spans it has */
 void row_clear(summary_row *row);
+
+static inline bool row_has_totals(const summary_row *row) {
+    return row->spans.count || row->amount;
+}
+
+/* The index of a ROW_OMITTED of endings, which tells them apart. */
+static inline int64_t ending_index(const tape_life *life) {
+    return (life->end & 0xFF) << 9 | (life->out_of_memory != 0) << 8 | (life->code & 0xFF);
+}
+
+static inline tape_life ending_of_index(int64_t index) {
+    int64_t end = index >> 9;
+    if (end <= TAPE_END_UNKNOWN || end > TAPE_LOST_SIGHT)
+        return (tape_life){0};
+    return (tape_life){0, end, index & 0xFF, index >> 8 & 1};
+}
 
 /* Finds the usual launch among any number of shapes, remembering only a few (Misra-Gries). */
 void row_vote(summary_row *row, const tape_kernel *launch, int64_t votes);

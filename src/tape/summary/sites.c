@@ -93,13 +93,28 @@ static int64_t overlap_index(const tape_dict *dict, const tape_scope *scope) {
     return 1 + (int64_t)((uint64_t)tape_get_thread(dict, scope->thread)->tid % ROW_WORKERS);
 }
 
+/* A scope ends after those inside it, so it is known for a parent before its own first event. */
+static histogram *histogram_for(tape_summary *summary, summary_row *row) {
+    if (summary->histograms_left == SIZE_MAX)
+        return &row->durations;
+    row_key key = row->key;
+    int64_t parent = tape_get_path(summary->content.dict, key.path)->parent;
+    *LIST_AT(summary->has_histogram, parent) = true;
+    bool *wanted = LIST_AT(summary->has_histogram, key.path);
+    if (!*wanted && !summary->histograms_left)
+        return NULL;
+    summary->histograms_left -= !*wanted;
+    *wanted = true;
+    return &row->durations;
+}
+
 static void resolve_scope(resolver *self, const tape_scope *scope) {
     use_row(self,
             (row_key){ROW_SCOPE, .path = own(self, scope->path), .variant = scope->unfinished != 0,
                       .index = overlap_index(self->from->source, scope)});
     use_style(self, scope->style);
-    if (!scope->unfinished && self->site.row->arrival < self->summary->detailed_rows)
-        self->site.durations = &self->site.row->durations;
+    if (!scope->unfinished)
+        self->site.durations = histogram_for(self->summary, self->site.row);
 }
 
 static void resolve_mark(resolver *self, const tape_mark *mark) {

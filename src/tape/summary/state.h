@@ -31,7 +31,8 @@ struct tape_summary {
     int64_t shift, from, to;
     tally period; /* only first and last: of what is in no row */
     map device_by_uuid;
-    size_t detailed_rows;
+    size_t histograms_left;   /* SIZE_MAX: there is no limit */
+    LIST(bool) has_histogram; /* by path, under a limit */
     bool hasty, finished, is_last_try, took_totals;
     tape_origin origin; /* of the events being added */
 
@@ -46,6 +47,7 @@ struct tape_summary {
     tape_dict *kept_dict;
     tape_event_list kept;
     size_t kept_after_pruning;
+    map forgotten; /* processes whose ending is only counted, and that so keep no rows */
 
     last_step last_steps[256];
 
@@ -88,6 +90,22 @@ void summary_count(tape_summary *summary, tape_importer *from, summary_site *sit
 void kept_add(tape_summary *summary, const tape_dict *dict, tape_event event);
 void kept_prune(tape_summary *summary, size_t max_events);
 void kept_finish(tape_summary *summary);
+
+/* choice.c: the largest names whose rows, of all processes together, fit about `max_events`. */
+typedef struct name_choice name_choice;
+name_choice *choose_names(tape_dict *dict, const summary_rows *rows, size_t max_events);
+void choice_free(name_choice *choice);
+row_key chosen_key(const name_choice *choice, const summary_row *row); /* its own, if it is kept */
+size_t pooled_events(const name_choice *choice, const summary_rows *rows);
+void choice_mark_merges(const name_choice *choice, summary_rows *stored);
+
+static inline size_t events_of_row(const summary_row *row) {
+    return 1 + (row->extras && row->extras->numbers.count);
+}
+
+/* fit.c: rows with the same sums, for the caller to free. */
+summary_rows rows_to_store(tape_summary *summary, size_t max_events);
+summary_rows rows_pooled(const summary_rows *rows); /* the largest first; not for rows_get */
 
 /* import.c: takes an event of tape_summary_events; false if it is of another kind. */
 bool summary_import(tape_summary *summary, tape_event event);

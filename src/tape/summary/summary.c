@@ -13,7 +13,7 @@ tape_summary *tape_summary_new(void) {
     summary->kept_dict = tape_dict_new();
     summary->period = EMPTY_TALLY;
     summary->to = INT64_MAX;
-    summary->detailed_rows = SIZE_MAX;
+    summary->histograms_left = SIZE_MAX;
     return summary;
 }
 
@@ -46,13 +46,15 @@ void tape_summary_free(tape_summary *summary) {
     LIST_FREE(summary->shapes);
     tape_dict_free(summary->kept_dict);
     LIST_FREE(summary->kept);
+    LIST_FREE(summary->has_histogram);
+    map_free(&summary->forgotten);
     tape_dict_free(summary->exported_dict);
     LIST_FREE(summary->exported);
     free(summary);
 }
 
-void tape_summary_limit_histograms(tape_summary *summary, size_t rows) {
-    summary->detailed_rows = rows;
+void tape_summary_limit_histograms(tape_summary *summary, size_t scopes) {
+    summary->histograms_left = scopes;
 }
 
 void tape_summary_frame(tape_summary *summary, int64_t shift, int64_t from, int64_t to) {

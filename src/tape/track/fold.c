@@ -49,7 +49,7 @@ static void pack_summary(track_fold *fold) {
 }
 
 static void run(track_fold *fold) {
-    /* More would not fit, and would take half of the time. The old summary comes largest first. */
+    /* More would not fit, and would take half of the time. */
     tape_summary_limit_histograms(fold->gatherer.summary, MAX_SUMMARY_EVENTS / 8);
     gather_summary(&fold->gatherer);
     add_segments(fold);
