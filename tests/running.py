@@ -61,7 +61,9 @@ def recorders_of(tape):
     for path in Path("/proc").glob("[0-9]*/cmdline"):
         with contextlib.suppress(OSError):
             words = path.read_bytes().split(b"\0")
-            if words[1:2] == [b"recorder"] and any(bytes(tape) in word for word in words):
+            if words[1:2] != [b"recorder"] or not any(bytes(tape) in word for word in words):
+                continue
+            if (path.parent / "comm").read_text() != "gputape keeper\n":
                 found.append(int(path.parent.name))
     return found
 

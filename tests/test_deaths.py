@@ -3,6 +3,7 @@
 import os
 import shutil
 import signal
+import time
 from pathlib import Path
 
 import pytest
@@ -153,16 +154,24 @@ def test_a_recovery_follows_no_link_out_of_the_tape(tape, tmp_path):
     assert set(elsewhere.iterdir()) == before
 
 
-def test_old_rings_go_only_if_their_tape_has(tmp_path):
-    kept, removed = tmp_path / "kept", tmp_path / "removed"
-    for tape in (kept, removed):
-        with Running(run_command(tape, acts(f"{WORK} pause"))) as job:
-            kill_everything(job, tape)
-        os.utime(*sessions_of(tape), (0, 0))
-    shutil.rmtree(removed)
+def test_the_next_run_clears_old_rings(tmp_path):
+    ages = {"kept": 600, "moved": 600, "removed": 7200, "older layout": 7200, "ancient": 10**6}
+    rings = {}
+    for name in ages:
+        with Running(run_command(tmp_path / name, acts(f"{WORK} pause"))) as job:
+            kill_everything(job, tmp_path / name)
+        (rings[name],) = sessions_of(tmp_path / name)
+    (tmp_path / "moved").rename(tmp_path / "elsewhere")
+    shutil.rmtree(tmp_path / "removed")
+    for name in "older layout", "ancient":
+        os.truncate(rings[name] / "control", 100)
+    for name, age in ages.items():
+        os.utime(rings[name], (time.time() - age,) * 2)
     record(tmp_path / "next", "true")
-    assert not sessions_of(removed)
-    check_work(report(kept))
+    wait_until(lambda: {name for name in ages if rings[name].exists()} == {"moved", "older layout"})
+    shutil.rmtree(rings["older layout"])
+    check_work(report(tmp_path / "kept"))
+    check_work(report(tmp_path / "elsewhere"))
 
 
 def test_a_dead_recorder_is_replaced(tape):

@@ -22,8 +22,8 @@ from sampled import (
     kernel_text,
     planted_line,
 )
-from standin_cuda.driving import NEEDS_STANDIN, recorded
-from support import ROOT, gputape, report
+from standin_cuda.driving import NEEDS_STANDIN, recorded, run_alone
+from support import BUILD, ROOT, gputape, report
 from viewing import Viewer, chromium
 
 pytestmark = [
@@ -264,6 +264,16 @@ def test_joining_a_shared_tape_does_not_make_it_trusted(built, tape, tmp_path):
     for joined, expected in (tape, ("found", True)), (theirs, ("not_trusted", False)):
         rank(1, joined)
         assert source_of(joined) == expected
+
+
+def test_recording_into_a_tape_from_elsewhere_does_not_make_it_trusted(built, tape, tmp_path):
+    recorded(tape, "init; kernel other 1; sync")
+    theirs = shutil.copytree(tape, tmp_path / "theirs", ignore=shutil.ignore_patterns("origin"))
+    env = giving(theirs, ("inlined", offset_of(built, "inlined", "FFMA"), "wait", 9))
+    env |= {"GPUTAPE_TAPE": str(theirs), "GPUTAPE_OPTIONS": "pc-sampling"}
+    env["CUDA_INJECTION64_PATH"] = str(BUILD / "libgputape.so.0")
+    run_alone(f"init; module {built}; kernel inlined 1; sync", env)
+    assert source_of(theirs) == ("not_trusted", False)
 
 
 @pytest.mark.parametrize("path", ["../../out/m.cuh", "lib/secrets.key", "lib/special.cuh"])

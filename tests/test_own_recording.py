@@ -16,7 +16,9 @@ from running import (
     kill,
     open_scopes,
     recorder_of,
+    recorders_of,
     sessions_of,
+    status_of,
 )
 from support import BUILD, gputape, record, report, wait_until
 
@@ -125,15 +127,64 @@ def test_with_every_descriptor_closed(tape):
     assert counts(report(tape)) == {"a": 100000}
 
 
+def test_a_dead_recorder_is_replaced(tape):
+    with Running(acts(f"init output={tape} scopes a 5 pause scopes a 5")) as job:
+        job.paused()
+        first = recorder_of(tape)
+        kill(first)
+        wait_until(lambda: set(recorders_of(tape)) - {first})
+        job.finish()
+    wait_until(lambda: not sessions_of(tape))
+    assert counts(report(tape)) == {"a": 10}
+
+
 def test_shutdown_recovers_what_a_dead_recorder_left(tape):
     with Running(acts(f"init output={tape} scopes a 5 pause sleep 300 scopes a 5 shutdown")) as job:
         job.paused()
-        kill(recorder_of(tape))
+        recorder = recorder_of(tape)
+        kill(int(status_of(recorder, "PPid")), recorder)
         assert job.finish()[0] == ""
     assert not sessions_of(tape)
     recorded = report(tape)
     assert counts(recorded) == {"a": 10}
     assert [gap["reason"] for gap in recorded["gaps"]] == ["recorder"]
+
+
+@pytest.mark.parametrize(
+    "late", ["scopes late 5000", "fork [ scopes late 1 ]", f"spawn [ {ACTS} scopes late 1 ]"]
+)
+def test_nothing_is_written_to_a_tape_after_shutdown(tape, tmp_path, late):
+    joined, go = tmp_path / "joined", tmp_path / "go"
+    child = f"scopes early 1 spawn [ touch {joined} ] await-file {go} {late} reap"
+    script = f"init output={tape} fork [ {child} ] await-file {joined} shutdown pause reap"
+    with Running(acts(script)) as job:
+        job.paused()
+        assert not sessions_of(tape)
+        finished = {file: file.read_bytes() for file in tape.iterdir()}
+        go.touch()
+        job.finish()
+    assert {file: file.read_bytes() for file in tape.iterdir()} == finished
+    recorded = report(tape)
+    assert counts(recorded) == {"early": 1} and not troubles(recorded)
+    assert [process["end"]["stopped_recording"] for process in recorded["processes"]] == [True] * 2
+
+
+def test_a_child_of_an_ended_recording_can_start_its_own(tape, tmp_path):
+    own, go = tmp_path / "own", tmp_path / "go"
+    child = f"mark a await-file {go} init output={own} scopes mine 1 shutdown"
+    perform(f"init output={tape} fork [ {child} ] shutdown spawn [ touch {go} ] reap")
+    assert counts(report(own)) == {"mine": 1} and not report(tape)["scopes"]
+
+
+@pytest.mark.parametrize("child", ["fork [ {} ]", f"spawn [ {ACTS} {{}} ]"])
+@pytest.mark.parametrize("server_is_older", [False, True])
+def test_a_fork_servers_children_join_the_current_recording(tape, tmp_path, child, server_is_older):
+    second, go = tmp_path / "second", tmp_path / "go"
+    server = f"fork [ await-file {go} {child.format('scopes work 1')} reap ]"
+    first = f"init output={tape} {{}} shutdown"
+    start = f"{server} {first.format('')}" if server_is_older else first.format(server)
+    perform(f"{start} init output={second} spawn [ touch {go} ] reap shutdown")
+    assert counts(report(second)) == {"work": 1} and not report(tape)["scopes"]
 
 
 def test_a_second_copy_of_the_library_stands_aside(tape, tmp_path):

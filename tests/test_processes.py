@@ -1,6 +1,7 @@
 """All that a job starts is in one tape, and nothing is there twice."""
 
 import os
+import sys
 
 import pytest
 from gpu.recording import troubles
@@ -23,11 +24,60 @@ def check_clean(recorded):
     assert not recorded["loss"]["dropped_events"]
 
 
-def test_fork_inside_a_scope(tape):
-    script = "push outer scopes before 3 fork [ scopes child 2 pop ] reap scopes after 1 pop"
+@pytest.mark.parametrize("fork", ["fork", "_Fork", "clone"])
+def test_fork_inside_a_scope(tape, fork):
+    script = f"push outer scopes before 3 {fork} [ scopes child 2 pop ] reap scopes after 1 pop"
     recorded = record(tape, *acts(script))
     assert counts(recorded) == {"outer": 1, "outer/before": 3, "child": 2, "outer/after": 1}
     check_clean(recorded)
+
+
+@pytest.mark.parametrize("child", ["", "distinct 1", "_Fork [ distinct 1 ] reap"])
+def test_a_fork_without_handlers_leaves_the_parents_names_and_end_alone(tape, child):
+    script = f"mark a _Fork [ {child} exit 3 ] reap scopes parent 1000 _exit 0"
+    recorded = record(tape, *acts(script))
+    assert counts(recorded) == {"parent": 1000} | ({"request 0": 1} if child else {})
+    assert ends(recorded)[0] == ("exit", 0) and len(ends(recorded)) == 1 + bool(child)
+
+
+@pytest.mark.skipif(os.geteuid(), reason="only root can change user")
+@pytest.mark.parametrize("script", ["{0} {1}", "{0} exec [ {2} {1} ]"])
+def test_children_that_change_user_are_counted(tape, script):
+    if execute(["setpriv", "--reuid=65534", ACTS]).returncode:
+        pytest.skip("other users cannot run the build")
+    child = script.format("setuid 65534", "scopes other 5 _exit 0", ACTS)
+    recorded = record(tape, *acts(f"repeat 3 [ fork [ {child} ] ] reap"))
+    lost = recorded["loss"]["dropped"]
+    assert sum(loss["count"] for loss in lost) == 3 and "another user" in lost[0]["cause"]
+
+
+@pytest.mark.skipif(os.geteuid(), reason="only root can change user")
+def test_a_process_that_has_joined_may_change_user(tape):
+    script = "mark a setuid 65534 distinct 9000 scopes a 300000 _exit 0"
+    totals = counts(record(tape, *acts(script)))
+    assert len(totals) == 9001 and totals["a"] == 300000
+
+
+@pytest.mark.parametrize("script", ["exec [ {} ]", "spawn [ {} ] reap"])
+def test_a_process_that_clears_its_environment_still_joins(tape, script):
+    cleared = f"env -i ASAN_OPTIONS=detect_leaks=0 {ACTS} scopes found 2"
+    assert counts(record(tape, *acts(script.format(cleared)))) == {"found": 2}
+
+
+def test_an_empty_variable_keeps_a_process_out(tape):
+    assert not record(tape, "env", "GPUTAPE_TAPE=", *acts("scopes out 1"))["scopes"]
+
+
+def test_a_gpu_job_that_lost_its_environment_is_named(tape, tmp_path):
+    device = tmp_path / "dev/nvidia-uvm"
+    device.parent.mkdir()
+    device.write_text("x")
+    code = f"import mmap; f = open('{device}', 'r+'); m = mmap.mmap(f.fileno(), 1); input()"
+    with Running(run_command(tape, ["env", "-i", sys.executable, "-c", code])) as job:
+        (loss,) = wait_until(lambda: report(tape)["loss"]["dropped"])
+        job.resume()
+        assert "uses a GPU but is not recorded" in job.finish()[1]
+    assert (loss["what"], loss["count"]) == ("whole processes", 1)
 
 
 def test_a_child_that_records_nothing_is_left_out(tape):

@@ -25,6 +25,11 @@ int64_t file_size(int file) {
     return file >= 0 && fstat(file, &status) == 0 ? status.st_size : 0;
 }
 
+bool file_is_removed(int file) {
+    struct stat status;
+    return fstat(file, &status) != 0 || !status.st_nlink;
+}
+
 void file_close(int file) {
     int error = errno;
     if (file >= 0)

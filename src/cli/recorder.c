@@ -3,8 +3,11 @@
 #include "analysis/kernel_names.h"
 #include "cli/commands.h"
 #include "cli/options.h"
+#include "cli/restarts.h"
+#include "recorder/orphans.h"
 #include "recorder/session_folder.h"
 #include "recorder/sharing.h"
+#include "rings/absence.h"
 #include "rings/identity.h"
 #include "tape/folder.h"
 #include <errno.h>
@@ -14,6 +17,7 @@
 #include <string.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #define START_PATIENCE (5 * SECOND)
@@ -55,21 +59,41 @@ static void stand_apart(void) {
     sigfillset(&all);
     sigprocmask(SIG_SETMASK, &all, NULL);
     prctl(PR_SET_NAME, "gputape");
-    int nothing = open("/dev/null", O_RDWR);
-    dup2(nothing, STDIN_FILENO);
-    dup2(nothing, STDOUT_FILENO);
+    dup2(open("/dev/null", O_RDWR), STDOUT_FILENO);
     closefrom(STDERR_FILENO + 1);
     struct rlimit files;
     if (getrlimit(RLIMIT_NOFILE, &files) == 0) /* three for each process of the job */
         setrlimit(RLIMIT_NOFILE, &(struct rlimit){files.rlim_max, files.rlim_max});
 }
 
+/* stdin is from absence_listen. */
 static int serve(const char *tape, const char *share) {
     stand_apart();
     failure why;
-    bool served = recorder_run((recorder_config){tape, share, readable_name}, &why);
+    bool served = recorder_run((recorder_config){tape, share, readable_name, STDIN_FILENO}, &why);
     /* Not exit: a monitor's thread may be stuck in a driver. */
     _exit(served ? EXIT_DONE : command_error("%s", why.text));
+}
+
+/* Replaces a recorder that dies, as `gputape run` does where there is one. */
+static void keep_recorder(const char *tape, const char *share) {
+    setsid();
+    stand_apart();
+    int absences = absence_listen(tape, share);
+    dup2(absences >= 0 ? absences : STDOUT_FILENO, STDIN_FILENO);
+    prctl(PR_SET_NAME, "gputape keeper");
+    restart_log restarts = {0};
+    int status = 0;
+    do {
+        restarts.started = now_ns();
+        pid_t recorder = fork();
+        if (recorder == 0)
+            serve(tape, share);
+        dup2(STDOUT_FILENO, STDERR_FILENO); /* a daemon must not keep the caller's pipe open */
+        if (recorder < 0 || waitpid(recorder, &status, 0) < 0)
+            break;
+    } while (status && restart_is_worthwhile(&restarts));
+    _exit(EXIT_DONE);
 }
 
 /* The probe reads our stdout: a line with the share and then the tape, or else what went wrong. */
@@ -87,16 +111,19 @@ static int start_for(int pid, const char *lines, const char *tape, const char *s
     if (!request_parse(&asked, lines, &why) ||
         !(tape ? tape_check(tape, &why) : claim_requested_tape(&asked, &why)))
         return answer(false, why.text);
+    if (!tape)
+        clear_orphaned_sessions();
+    else if (!recorder_await_session(tape, share))
+        return answer(fail(&why, "the rings of %s are out of this process's reach", tape),
+                      why.text);
     tape = tape ? tape : asked.output;
     share = asked.chosen.share;
     if (!session_open(&joined, tape, share) &&
         !session_create(&joined, tape, &asked.chosen, &root, &why))
         return answer(false, why.text);
     pid_t daemon = session_has_recorder(&joined) ? 1 : fork();
-    if (daemon == 0) {
-        setsid();
-        return serve(tape, share);
-    }
+    if (daemon == 0)
+        keep_recorder(tape, share);
     if (daemon < 0)
         return answer(fail(&why, "cannot start the recorder: %s", strerror(errno)), why.text);
     for (int64_t start = now_ns();
@@ -115,7 +142,8 @@ int command_recorder(int argc, char **argv) {
     if (!tape)
         return usage_error(&command, "name a tape");
     failure why;
-    if (wanted.recover)
-        return recorder_catch_up_share(tape, share, &why) ? EXIT_DONE : answer(false, why.text);
-    return serve(tape, share);
+    if (!wanted.recover)
+        return serve(tape, share);
+    recorder_await_session(tape, share);
+    return recorder_catch_up_share(tape, share, &why) ? EXIT_DONE : answer(false, why.text);
 }

@@ -1,14 +1,18 @@
 #include "cli/run.h"
 
+#include "base/files.h"
 #include "base/text.h"
 #include "cli/commands.h"
 #include "cli/options.h"
 #include "cli/relay.h"
+#include "cli/restarts.h"
 #include "cli/tapes.h"
 #include "recorder/locate.h"
+#include "recorder/orphans.h"
 #include "recorder/recorder.h"
 #include "recorder/session_folder.h"
 #include "recorder/sharing.h"
+#include "rings/absence.h"
 #include "rings/environment.h"
 #include "rings/identity.h"
 #include "tape/folder.h"
@@ -21,8 +25,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-enum { EXIT_CANNOT_RUN = 126, EXIT_NOT_FOUND = 127, EXIT_SIGNAL_BASE = 128, MAX_QUICK_DEATHS = 3 };
-#define QUICK_DEATH SECOND
+enum { EXIT_CANNOT_RUN = 126, EXIT_NOT_FOUND = 127, EXIT_SIGNAL_BASE = 128 };
 
 #define OPTION_ROW(name, letter, placeholder, words) {name, letter, placeholder, .help = words},
 static const option_spec options[] = {RECORDING_OPTIONS(OPTION_ROW){0}};
@@ -41,8 +44,8 @@ typedef struct {
     session joined;
     signal_relay relay;
     pid_t job, recorder;
-    int64_t recorder_started;
-    int quick_deaths;
+    restart_log restarts;
+    int absences; /* listens before the job starts, and is each recorder's stdin */
 } launch;
 
 static void inject_rocm(const settings *chosen, const char *library) {
@@ -91,9 +94,16 @@ static void start_recorder(launch *run) {
     posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSID);
     char *argv[] = {"gputape", "recorder",        "--share", (char *)run->share,
                     "--",      (char *)run->tape, NULL};
-    int error = posix_spawn(&run->recorder, "/proc/self/exe", NULL, &attributes, argv, environ);
+    posix_spawn_file_actions_t files;
+    posix_spawn_file_actions_init(&files);
+    if (run->absences >= 0)
+        posix_spawn_file_actions_adddup2(&files, run->absences, STDIN_FILENO);
+    else
+        posix_spawn_file_actions_addopen(&files, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
+    int error = posix_spawn(&run->recorder, "/proc/self/exe", &files, &attributes, argv, environ);
+    posix_spawn_file_actions_destroy(&files);
     posix_spawnattr_destroy(&attributes);
-    run->recorder_started = now_ns();
+    run->restarts.started = now_ns();
     if (error) {
         run->recorder = 0;
         say("cannot start the recorder: %s; the job runs on", strerror(error));
@@ -104,8 +114,7 @@ static void replace_recorder(launch *run, int status) {
     run->recorder = 0;
     if (status == 0)
         return;
-    run->quick_deaths = now_ns() - run->recorder_started < QUICK_DEATH ? run->quick_deaths + 1 : 0;
-    bool again = run->quick_deaths <= MAX_QUICK_DEATHS;
+    bool again = restart_is_worthwhile(&run->restarts);
     say("the recorder died; the job runs on%s", again ? " with a new one" : " without it");
     if (again)
         start_recorder(run);
@@ -136,7 +145,7 @@ static bool finish_tape(launch *run, int status) {
         kill(run->recorder, SIGCONT);
     /* A recorder that has only just been started has yet to take the session. */
     while (run->recorder && !atomic_load(&shared->had_recorder) &&
-           now_ns() - run->recorder_started < QUICK_DEATH &&
+           now_ns() - run->restarts.started < QUICK_DEATH &&
            waitpid(run->recorder, NULL, WNOHANG) == 0)
         sleep_ns(MILLISECOND / 4);
     failure why;
@@ -145,6 +154,7 @@ static bool finish_tape(launch *run, int status) {
         say("%s was removed or moved while the job ran", run->tape);
         return false;
     }
+    recorder_await_session(run->tape, run->share);
     if (!recorder_catch_up_share(run->tape, run->share, &why))
         say("%s", why.text);
     return true;
@@ -179,6 +189,7 @@ int record_command(request *asked, char **command_line, int *fatal_signal) {
         asked->output[0] = '\0';
         return command_error("%s", why.text);
     }
+    clear_orphaned_sessions();
     launch run = {.tape = asked->output, .share = asked->chosen.share};
     relay_start(&run.relay, command_line);
     int lock = -1;
@@ -186,6 +197,7 @@ int record_command(request *asked, char **command_line, int *fatal_signal) {
         relay_stop(&run.relay);
         return refuse(asked, existed, EXIT_FAILED, why.text);
     }
+    run.absences = absence_listen(run.tape, run.share);
     run.job = start_job(&run, asked, library, command_line);
     int status = errno == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN;
     if (run.job < 0) {
@@ -201,6 +213,7 @@ int record_command(request *asked, char **command_line, int *fatal_signal) {
         status = *fatal_signal ? EXIT_SIGNAL_BASE + *fatal_signal : WEXITSTATUS(status);
     }
     close(lock);
+    file_close(run.absences);
     session_close(&run.joined);
     relay_stop(&run.relay);
     return status;

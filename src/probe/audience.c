@@ -41,6 +41,10 @@ void audience_on_init(void) {
     __atomic_fetch_or(&gputape_attending_, ATTEND_FOR_INIT | ATTEND_TO_COUNT, __ATOMIC_RELAXED);
 }
 
+void audience_on_join(void) {
+    __atomic_fetch_or(&gputape_attending_, ATTEND_TO_COUNT, __ATOMIC_RELAXED);
+}
+
 void audience_on_shutdown(void) {
     __atomic_fetch_and(&gputape_attending_, ~(uint32_t)ATTEND_FOR_INIT, __ATOMIC_RELAXED);
 }

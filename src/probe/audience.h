@@ -38,6 +38,8 @@ void announce(record_type type, const char *name, const annotation *details);
 
 /* For a recording that has just begun: says if the count was cut short, and starts it afresh. */
 void audience_on_init(void);
+/* For a recording that a forked child finds, though its parent was in none. */
+void audience_on_join(void);
 void audience_on_shutdown(void);
 
 #pragma GCC visibility pop

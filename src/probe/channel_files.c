@@ -1,6 +1,8 @@
 #include "probe/channel_files.h"
 
+#include "base/files.h"
 #include "rings/identity.h"
+#include "rings/room.h"
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
@@ -8,59 +10,69 @@
 #include <string.h>
 #include <sys/file.h>
 #include <sys/mman.h>
+#include <sys/param.h>
 #include <sys/resource.h>
-#include <sys/statvfs.h>
 #include <unistd.h>
 
 enum {
-    FIRST_CHUNKS = 4,
-    GROWTH_CHUNKS = 8,
-    MODEST_BYTES = 2 << 20,
-    NAMES_STEP = 64 << 10,
+    MOST_GROWTH_CHUNKS = 8,
     CLAIMS_PER_DOORBELL = 32,
+    SMALLEST_PAGE = 4096,
     CHANNEL_PATH_BYTES = PATH_MAX + 32,
 };
-#define GROWTH_RETRY (100 * MILLISECOND)
+#define GROWTH_RETRY (10 * MILLISECOND)
 
+/* It grows without a descriptor, which the job is free to close or to use up. In shared memory it
+ * has its full length from the start, as a hole, so it needs neither its name nor the rights that
+ * the process had then. */
 typedef struct {
     char path[CHANNEL_PATH_BYTES];
     char *memory; /* mapped at its largest; only the reserved part may be touched */
-    size_t limit, reserved;
+    size_t limit, length, reserved;
 } growing_file;
 
 static growing_file rings, names;
+static session home;
 static _Atomic int64_t no_growth_before;
 
-/* The job may need the same file system: PyTorch's data loaders die when /dev/shm is full. */
-static bool leaves_room(int file, size_t taken) {
-    struct statvfs space;
-    return fstatvfs(file, &space) != 0 ||
-           space.f_bavail * space.f_frsize >= space.f_blocks / 2 * space.f_frsize + taken ||
-           space.f_bavail * space.f_frsize > (1U << 30) + taken;
-}
-
-/* Touching a page that the file system cannot supply is SIGBUS, and passing the limit on file
- * size is SIGXFSZ, so both are settled here first. */
-static bool reserve_in(growing_file *file, int descriptor, size_t size) {
+/* Passing it is SIGXFSZ. */
+static size_t largest_file(void) {
     struct rlimit most = {RLIM_INFINITY, RLIM_INFINITY};
     getrlimit(RLIMIT_FSIZE, &most);
-    errno = size > most.rlim_cur ? EFBIG
-                                 : posix_fallocate(descriptor, (off_t)file->reserved,
-                                                   (off_t)(size - file->reserved));
-    if (!errno)
-        file->reserved = size;
-    return !errno;
+    return most.rlim_cur;
 }
 
-/* By path, since the job is free to close any descriptor. */
-static bool grow_file(growing_file *file, size_t size) {
-    int descriptor = open(file->path, O_RDWR | O_CLOEXEC);
-    if (descriptor < 0)
+/* Touching a page that the file system cannot supply is SIGBUS, but for the kernel only EFAULT. So
+ * a system call writes to each page first. */
+static bool back_pages(char *start, size_t size) {
+    for (char *page = start; page < start + size; page += SMALLEST_PAGE) {
+        if (getrlimit(RLIMIT_FSIZE, (struct rlimit *)page) != 0) {
+            errno = ENOSPC;
+            return false;
+        }
+        memset(page, 0, sizeof(struct rlimit));
+    }
+    return true;
+}
+
+static bool take_room(room_purpose purpose, size_t size) {
+    bool taken = room_take(&home, purpose, size);
+    errno = ENOSPC;
+    return taken;
+}
+
+static bool grow_file(growing_file *file, size_t size, room_purpose purpose) {
+    errno = EFBIG;
+    if (size > file->length && (size > largest_file() || truncate(file->path, (off_t)size) != 0))
         return false;
-    bool grown = (size <= MODEST_BYTES || file == &names || leaves_room(descriptor, 0)) &&
-                 reserve_in(file, descriptor, size);
-    close(descriptor);
-    return grown;
+    file->length = MAX(file->length, size);
+    /* The rest has no access, or a job's mlockall would fill the hole. */
+    if (!take_room(purpose, size - file->reserved) ||
+        mprotect(file->memory, size, PROT_READ | PROT_WRITE) != 0 ||
+        !back_pages(file->memory + file->reserved, size - file->reserved))
+        return false;
+    file->reserved = size;
+    return true;
 }
 
 static bool create_file(growing_file *file, size_t size, size_t limit) {
@@ -69,14 +81,18 @@ static bool create_file(growing_file *file, size_t size, size_t limit) {
         return false;
     file->reserved = 0;
     file->limit = limit;
-    void *memory = flock(descriptor, LOCK_EX) == 0 && reserve_in(file, descriptor, size)
-                       ? mmap(NULL, limit, PROT_READ | PROT_WRITE, MAP_SHARED, descriptor, 0)
-                       : MAP_FAILED;
-    int error = errno;
-    close(descriptor);
-    errno = error;
+    file->length = session_is_in_shared_memory(home.path) ? MIN(limit, largest_file()) : 0;
+    void *memory =
+        flock(descriptor, LOCK_EX) == 0 && ftruncate(descriptor, (off_t)file->length) == 0
+            ? mmap(NULL, limit, PROT_NONE, MAP_SHARED, descriptor, 0)
+            : MAP_FAILED;
+    file_close(descriptor);
     file->memory = memory == MAP_FAILED ? NULL : memory;
-    return file->memory;
+    if (!file->memory)
+        return false;
+    madvise(memory, limit, MADV_NOHUGEPAGE);
+    madvise(memory, limit, MADV_DONTDUMP);
+    return grow_file(file, size, ROOM_TO_JOIN);
 }
 
 static void offer_chunks(channel *shared, uint32_t count) {
@@ -86,6 +102,7 @@ static void offer_chunks(channel *shared, uint32_t count) {
 }
 
 channel *channel_create(const session *joined, failure *why) {
+    home = *joined;
     process_identity self = process_identify_running(getpid());
     uint64_t token = (uint64_t)self.started << 22 ^ (uint64_t)self.pid;
     char final_path[CHANNEL_PATH_BYTES];
@@ -93,11 +110,11 @@ channel *channel_create(const session *joined, failure *why) {
     snprintf(rings.path, sizeof rings.path, "%s/%016" PRIx64 ".new", joined->path, token);
     snprintf(names.path, sizeof names.path, "%s/%016" PRIx64 NAMES_SUFFIX, joined->path, token);
     if (create_file(&names, NAMES_STEP, MAX_NAMES_BYTES) &&
-        create_file(&rings, channel_bytes(FIRST_CHUNKS), channel_bytes(MAX_CHUNKS))) {
+        create_file(&rings, channel_bytes(1), channel_bytes(MAX_CHUNKS))) {
         channel *shared = (channel *)rings.memory;
         shared->process = self;
         atomic_store(&no_growth_before, 0);
-        offer_chunks(shared, FIRST_CHUNKS);
+        offer_chunks(shared, 1);
         /* The recorder sees the file only once it is whole and locked. */
         if (rename(rings.path, final_path) == 0) {
             memcpy(rings.path, final_path, sizeof final_path);
@@ -129,10 +146,14 @@ void channel_abandon(bool forked) {
     abandon_file(&names, true);
 }
 
+bool channel_reserve_names(uint32_t size) {
+    return !rings.memory || size <= names.reserved ||
+           grow_file(&names, roundup(size, NAMES_STEP), ROOM_FOR_BASICS);
+}
+
 void channel_share_names(const char *all, uint32_t size) {
     channel *shared = (channel *)rings.memory;
-    if (!shared ||
-        (size > names.reserved && !grow_file(&names, (size + NAMES_STEP - 1) & -NAMES_STEP)))
+    if (!shared || !channel_reserve_names(size))
         return;
     uint32_t known = atomic_load(&shared->names_bytes);
     memcpy(names.memory + known, all + known, size - known);
@@ -140,54 +161,69 @@ void channel_share_names(const char *all, uint32_t size) {
 }
 
 /* By write, which fails where a copy would crash: the bytes are the driver's. */
-static bool fill_file(growing_file *file, const char *bytes, size_t size) {
-    int descriptor = open(file->path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
-    if (descriptor < 0)
-        return false;
-    bool filled = (size <= MODEST_BYTES || leaves_room(descriptor, size)) &&
-                  reserve_in(file, descriptor, size);
-    for (size_t done = 0; filled && done < size;) {
-        ssize_t step = write(descriptor, bytes + done, size - done);
-        filled = step > 0 || errno == EINTR;
-        done += step > 0 ? (size_t)step : 0;
-    }
-    close(descriptor);
-    return filled;
+static bool write_new_file(const char *path, const char *bytes, size_t size) {
+    int descriptor = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+    bool written = descriptor >= 0 && file_write(descriptor, bytes, size, 0);
+    file_close(descriptor);
+    return written;
 }
 
 bool channel_offer_binary(const void *bytes, size_t size) {
     static _Atomic uint32_t offers;
-    growing_file draft = {0};
-    char path[CHANNEL_PATH_BYTES + sizeof BINARY_SUFFIX];
+    char draft[CHANNEL_PATH_BYTES], path[CHANNEL_PATH_BYTES + sizeof BINARY_SUFFIX];
     pthread_mutex_lock(&probe.lock);
-    if (rings.memory)
-        snprintf(draft.path, sizeof draft.path, "%.*s.%u",
-                 (int)(strlen(rings.path) - strlen(CHANNEL_SUFFIX)), rings.path, ++offers);
+    bool fits = rings.memory && size <= MIN(MAX_BINARY_BYTES, largest_file()) &&
+                take_room(ROOM_FOR_BASICS, size);
+    if (fits)
+        snprintf(draft, sizeof draft, "%.*s.%u", (int)(strlen(rings.path) - strlen(CHANNEL_SUFFIX)),
+                 rings.path, ++offers);
     pthread_mutex_unlock(&probe.lock);
-    snprintf(path, sizeof path, "%s" BINARY_SUFFIX, draft.path);
-    if (size > MAX_BINARY_BYTES || !fill_file(&draft, bytes, size) ||
-        rename(draft.path, path) != 0) {
-        unlink(draft.path);
+    if (!fits)
+        return false;
+    snprintf(path, sizeof path, "%s" BINARY_SUFFIX, draft);
+    if (!write_new_file(draft, bytes, size) || rename(draft, path) != 0) {
+        unlink(draft);
         return false;
     }
     atomic_fetch_add(&atomic_load(&probe.session)->binary_offers, 1);
     return true;
 }
 
-static bool grow_pool(channel *shared, uint32_t seen, uint32_t ring_count) {
-    uint32_t wanted = seen + GROWTH_CHUNKS;
-    if (wanted > BACKLOG_CHUNKS + ring_count || wanted > MAX_CHUNKS ||
-        now_ns() < atomic_load(&no_growth_before))
+static bool fill_hollow_chunk(channel *shared, uint32_t count, room_purpose purpose) {
+    uint32_t index = 0;
+    while (index < count && !chunk_is_hollow(shared, index))
+        index++;
+    if (index == count || !take_room(purpose, CHUNK_BYTES) ||
+        !back_pages((char *)&shared->chunks[index], CHUNK_BYTES))
+        return false;
+    atomic_fetch_and(&shared->hollow_chunks[index / 64], ~(UINT64_C(1) << index % 64));
+    channel_release(shared, index);
+    return true;
+}
+
+static bool add_chunks(channel *shared, uint32_t ring_count) {
+    uint32_t count = atomic_load(&shared->chunk_count);
+    uint32_t backed = channel_backed_chunks(shared, MIN(count, MAX_CHUNKS));
+    /* Each ring needs a chunk to write to, and one more lets any of them move on. */
+    room_purpose purpose = backed <= ring_count ? ROOM_FOR_BASICS : ROOM_FOR_BACKLOG;
+    if (channel_bytes(count) != rings.reserved) /* the job has overwritten it */
+        return false;
+    if (backed < count)
+        return fill_hollow_chunk(shared, count, purpose);
+    uint32_t step = purpose == ROOM_FOR_BASICS ? 1 : MIN(count / 4 + 1, MOST_GROWTH_CHUNKS);
+    uint32_t wanted = MIN(count + step, MIN(BACKLOG_CHUNKS + ring_count, MAX_CHUNKS));
+    if (wanted <= count || !grow_file(&rings, channel_bytes(wanted), purpose))
+        return false;
+    offer_chunks(shared, wanted);
+    return true;
+}
+
+static bool grow_pool(channel *shared, uint32_t ring_count) {
+    if (now_ns() < atomic_load(&no_growth_before))
         return false;
     pthread_mutex_lock(&probe.lock);
-    bool grown = shared == (channel *)rings.memory;
-    if (grown && atomic_load(&shared->chunk_count) == seen) {
-        grown = grow_file(&rings, channel_bytes(wanted));
-        if (grown)
-            offer_chunks(shared, wanted);
-        else
-            atomic_store(&no_growth_before, now_ns() + GROWTH_RETRY);
-    }
+    bool grown = shared == (channel *)rings.memory && add_chunks(shared, ring_count);
+    atomic_store(&no_growth_before, grown ? 0 : now_ns() + GROWTH_RETRY);
     pthread_mutex_unlock(&probe.lock);
     return grown;
 }
@@ -209,7 +245,7 @@ chunk *channel_claim(channel *shared, uint32_t ring, uint32_t ring_count) {
     do {
         count = atomic_load(&shared->chunk_count);
         claimed = take_free_chunk(shared, count);
-    } while (!claimed && grow_pool(shared, count, ring_count));
+    } while (!claimed && grow_pool(shared, ring_count));
     if (!claimed)
         return NULL;
     /* An exchange, so that this thread's writes follow those of the chunk's last one. */

@@ -2,10 +2,12 @@
 #pragma once
 #include "probe/probe.h"
 
-/* These three need the probe's lock. On failure the first sets errno. */
+/* These four need the probe's lock. On failure the first sets errno. */
 channel *channel_create(const session *joined, failure *why);
 /* Lets go of the files. In a forked child nothing can be writing, so the mapping goes too. */
 void channel_abandon(bool forked);
+/* False if the channel has no room for so many bytes of names. */
+bool channel_reserve_names(uint32_t size);
 /* Makes the first `size` bytes of the names readable to the recorder, as far as there is room. */
 void channel_share_names(const char *all, uint32_t size);
 

@@ -1,35 +1,64 @@
 #include "probe/membership.h"
 
 #include "gputape/gputape.h"
+#include "probe/audience.h"
 #include "probe/backend.h"
 #include "probe/channel_files.h"
 #include "probe/names.h"
 #include "probe/spawn.h"
+#include "rings/absence.h"
+#include "rings/ancestry.h"
 #include "rings/environment.h"
 #include <dlfcn.h>
 #include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/auxv.h>
 #include <sys/file.h>
+#include <sys/mman.h>
+#include <sys/single_threaded.h>
 #include <unistd.h>
 
-probe_state probe = {.lock = PTHREAD_MUTEX_INITIALIZER};
+probe_state probe;           /* all zeros: only anonymous pages can be cleared at a fork */
 uint32_t gputape_recording_; /* exported by its declaration in gputape.h */
 char joined_tape[PATH_MAX], joined_share[SHARE_BYTES];
 
 static session joined;
 static uint32_t last_epoch;
+static bool is_loaded, is_second_copy;
+static bool is_member; /* as `probe.epoch`, but a child inherits it */
+static bool was_cut_off;
 static _Atomic int64_t early_tallies[TALLY_COUNT];
 
 static void set_recording(bool recording) {
+    is_member = recording;
     atomic_store(&probe.epoch, recording ? ++last_epoch : 0);
     __atomic_store_n(&gputape_recording_, recording, __ATOMIC_RELEASE);
+}
+
+/* Most children only exec, so the child makes its channel when it first has a record. */
+static void start_afresh_in_child(void) {
+    pthread_mutex_lock(&probe.lock);
+    if (!atomic_exchange(&probe.is_own, true)) {
+        atomic_store(&probe.shared, NULL);
+        channel_abandon(true);
+        if (is_member) /* the flag is shared by all copies of the library */
+            set_recording(true);
+        was_cut_off = false;
+        for (int tally = 0; tally < TALLY_COUNT; tally++)
+            atomic_store(&early_tallies[tally], 0);
+        FOR_EACH_BACKEND(backend)
+            (*backend)->after_fork();
+    }
+    pthread_mutex_unlock(&probe.lock);
 }
 
 job_context probe_enter(void) {
     job_context entered = {.error = errno};
     pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &entered.cancel_state);
+    if (!atomic_load(&probe.is_own) && is_loaded)
+        start_afresh_in_child();
     return entered;
 }
 
@@ -66,10 +95,19 @@ static channel *enter_session(bool *found, failure *why) {
     if (folder >= 0)
         close(folder);
     if (!shared && *found)
-        atomic_fetch_add(&joined.shared->failed_joins, 1);
+        atomic_fetch_add(&joined.shared->failed_joins[JOIN_NO_ROOM], 1);
     if (!shared)
         session_close(&joined);
     return shared;
+}
+
+/* A child may have lost the rights or the descriptors for anything else, but not its mapping. */
+static void report_absence(void) {
+    control *inherited = atomic_load(&probe.session);
+    if (inherited && !strcmp(inherited->tape, joined_tape))
+        atomic_fetch_add(&inherited->failed_joins[JOIN_NO_ACCESS], 1);
+    else
+        absence_report(joined_tape, joined_share);
 }
 
 static bool join(const char *tape, const char *options, failure *why) {
@@ -78,15 +116,19 @@ static bool join(const char *tape, const char *options, failure *why) {
     const char *share = tape ? secure_getenv(SHARE_VARIABLE) : NULL;
     if (tape != joined_tape)
         snprintf(joined_share, sizeof joined_share, "%s", share ? share : "");
-    bool found = false;
+    bool found = false, is_new = !tape;
     channel *shared = tape ? enter_session(&found, why) : NULL;
     /* A process may outlive the session that its parent was in; the tape then gets another. */
     for (int64_t start = now_ns(); !found && now_ns() - start < STALL_TIMEOUT; tape = joined_tape) {
+        if (tape && session_was_closed(tape, joined_share))
+            return fail(why, "the recording to %s has ended", tape);
         if (!start_recorder(tape, options, why))
-            return false;
+            break;
         fail(why, "the recorder of %s is stalled, or of another version", joined_tape);
         shared = enter_session(&found, why);
     }
+    if (!found && !is_new)
+        report_absence();
     if (!shared)
         return false;
     for (int tally = 0; tally < TALLY_COUNT; tally++)
@@ -99,14 +141,36 @@ static bool join(const char *tape, const char *options, failure *why) {
     return true;
 }
 
+static bool session_is_closed(void) {
+    const control *current = atomic_load(&probe.session);
+    return current && atomic_load(&current->closed);
+}
+
+static void leave_session(void) {
+    channel *shared = atomic_load(&probe.shared);
+    set_recording(false);
+    if (shared)
+        atomic_store(&shared->state, CHANNEL_SHUT_DOWN);
+    atomic_store(&probe.shared, NULL);
+    channel_abandon(false);
+}
+
+static void leave_if_closed(void) {
+    if (is_member && session_is_closed()) {
+        was_cut_off = atomic_load(&probe.shared);
+        leave_session();
+    }
+}
+
 channel *probe_channel(void) {
     channel *shared = atomic_load(&probe.shared);
-    if (shared)
+    if (shared && !session_is_closed())
         return shared;
     job_context entered = probe_enter();
     pthread_mutex_lock(&probe.lock);
     failure why;
-    if (atomic_load(&probe.epoch) && !atomic_load(&probe.shared) &&
+    leave_if_closed();
+    if (is_member && !atomic_load(&probe.shared) &&
         !join(joined_tape, getenv(OPTIONS_VARIABLE), &why))
         set_recording(false);
     pthread_mutex_unlock(&probe.lock);
@@ -114,8 +178,50 @@ channel *probe_channel(void) {
     return atomic_load(&probe.shared);
 }
 
+bool probe_is_member(void) {
+    pthread_mutex_lock(&probe.lock);
+    leave_if_closed();
+    bool member = is_member, still_traces = was_cut_off;
+    was_cut_off = false;
+    pthread_mutex_unlock(&probe.lock);
+    if (still_traces)
+        FOR_EACH_BACKEND(backend)
+            (*backend)->flush(true);
+    return member;
+}
+
+const char *probe_inherited_tape(void) {
+    const char *tape = secure_getenv(TAPE_VARIABLE), *share = secure_getenv(SHARE_VARIABLE);
+    return tape && *tape && !session_was_closed(tape, share ? share : "") ? tape : NULL;
+}
+
+void probe_pass_on(const char *options) {
+    const settings *chosen = &atomic_load(&probe.session)->chosen;
+    environment_pass_on(joined_tape, joined_share, options, chosen, probe_library_path());
+    if (wants_rocm(chosen))
+        rocm_preload(probe_library_path());
+}
+
+/* Only as far as a forked child is a member: the channel comes with the first record. An empty
+ * variable keeps a process out. */
+static bool adopt_ancestors_session(void) {
+    const char *named = getenv(TAPE_VARIABLE);
+    session found;
+    if (is_second_copy || getauxval(AT_SECURE) || (named && !*named) ||
+        !session_open_of_ancestor(&found))
+        return false;
+    snprintf(joined_tape, sizeof joined_tape, "%.*s", PATH_MAX - 1, found.shared->tape);
+    snprintf(joined_share, sizeof joined_share, "%.*s", SHARE_BYTES - 1,
+             found.shared->chosen.share);
+    atomic_store(&probe.session, found.shared);
+    atomic_store(&probe.muted, found.shared->chosen.capture_range);
+    set_recording(true);
+    audience_on_join();
+    return true;
+}
+
 bool probe_join(const char *tape, const char *options, failure *why) {
-    if (first_copy_function("gputape_init"))
+    if (is_second_copy)
         return fail(why, "this process has loaded another copy of libgputape first: use that one");
     pthread_mutex_lock(&probe.lock);
     bool succeeded = join(tape, options, why);
@@ -134,11 +240,9 @@ bool probe_settle(bool leave, failure *why) {
     channel *shared = atomic_load(&probe.shared);
     session left = joined;
     if (leave) {
-        set_recording(false);
+        leave_session();
         if (shared)
-            atomic_store(&shared->state, CHANNEL_SHUT_DOWN);
-        atomic_store(&probe.shared, NULL);
-        channel_abandon(false);
+            session_close_for_good(&left, joined_tape, joined_share);
     }
     pthread_mutex_unlock(&probe.lock);
     const char *recover[] = {"recorder", "--recover", "--share", joined_share,
@@ -155,17 +259,17 @@ static void after_fork_in_parent(void) {
     pthread_mutex_unlock(&probe.lock);
 }
 
-/* Most children only exec, so the child makes its channel when it first has a record. */
 static void after_fork_in_child(void) {
-    atomic_store(&probe.shared, NULL);
-    channel_abandon(true);
-    if (atomic_load(&probe.epoch)) /* the flag is shared by all copies of the library */
-        set_recording(true);
-    for (int tally = 0; tally < TALLY_COUNT; tally++)
-        atomic_store(&early_tallies[tally], 0);
-    FOR_EACH_BACKEND(backend)
-        (*backend)->after_fork();
-    pthread_mutex_unlock(&probe.lock);
+    int error = errno;
+    /* As the kernel does, from Linux 4.14 on. */
+    pthread_mutex_init(&probe.lock, NULL);
+    atomic_store(&probe.is_own, false);
+    start_afresh_in_child();
+    leave_if_closed();
+    /* Another thread of the parent may have held the environment's lock. */
+    if (!is_member && adopt_ancestors_session() && __libc_single_threaded)
+        probe_pass_on("");
+    errno = error;
 }
 
 /* The recorder is not our parent, and before Linux 6.15 has no other way to learn the status. */
@@ -190,11 +294,17 @@ void *first_copy_function(const char *name) {
 __attribute__((constructor)) static void on_load(void) {
     int error = errno;
     probe_library_path(); /* now, while a relative path still leads there */
+    is_second_copy = first_copy_function("gputape_init");
+    atomic_store(&probe.is_own, true);
+    is_loaded = true;
+    madvise(&probe, LARGEST_PAGE, MADV_WIPEONFORK);
     pthread_atfork(before_fork, after_fork_in_parent, after_fork_in_child);
     on_exit(note_exit, NULL);
-    const char *tape = secure_getenv(TAPE_VARIABLE);
+    const char *tape = probe_inherited_tape();
     failure why;
-    if (tape && *tape)
+    if (tape)
         probe_join(tape, getenv(OPTIONS_VARIABLE), &why);
+    else if (adopt_ancestors_session() && probe_channel())
+        probe_pass_on("");
     errno = error;
 }

@@ -51,11 +51,12 @@ static _Atomic name_id *find(uint64_t hash, name_id *id) {
     }
 }
 
-static name_id append(const char *text, size_t length, uint64_t hash) {
+static name_id append(const char *text, size_t length, uint64_t hash, bool passing) {
     uint32_t size = sizeof(entry) + ((name_stored_length(length) + 8) & ~(size_t)7);
     if (!arena)
         arena = reserve_memory(MAX_NAMES_BYTES);
-    if (!arena || name_count == MAX_NAMES || arena_used + size > MAX_NAMES_BYTES)
+    if (!arena || name_count == MAX_NAMES || arena_used + size > MAX_NAMES_BYTES ||
+        (passing && !channel_reserve_names(arena_used + size)))
         return NAME_NONE;
     entry *added = (entry *)(arena + arena_used);
     added->hash = hash;
@@ -66,13 +67,13 @@ static name_id append(const char *text, size_t length, uint64_t hash) {
     return (name_id)(added->text - arena);
 }
 
-static name_id add(const char *text, size_t length, uint64_t hash) {
+static name_id add(const char *text, size_t length, uint64_t hash, bool passing) {
     job_context entered = probe_enter();
     pthread_mutex_lock(&probe.lock);
     name_id id = NAME_NONE;
     _Atomic name_id *slot = find(hash, &id);
     if (!id) {
-        id = append(text, length, hash);
+        id = append(text, length, hash, passing);
         atomic_store_explicit(slot, id, memory_order_release);
     }
     pthread_mutex_unlock(&probe.lock);
@@ -98,7 +99,7 @@ static name_id look_up(const char *text, bool passing) {
         passing_count++;
         passing_bytes += name_stored_length(length);
     }
-    id = add(text, length, hash);
+    id = add(text, length, hash, passing);
     return id ? id : passing ? NAME_INLINE : NAME_LOST;
 }
 

@@ -6,22 +6,32 @@
 
 #pragma GCC visibility push(hidden)
 
+#ifdef __x86_64__
+enum { LARGEST_PAGE = 4 << 10 };
+#else
+enum { LARGEST_PAGE = 64 << 10 };
+#endif
+
+/* The kernel clears the first page in a child, even one that runs no fork handlers (_Fork, clone).
+ * So its first record takes the slow path, and nothing of it reaches its parent's channel. */
 typedef struct {
     /* Changes with each recording and each fork, which makes every ring start afresh.
      * 0 while not recording. */
-    _Atomic uint32_t epoch;
-    _Atomic bool use_tsc;
-    _Atomic bool muted; /* outside the capture range */
-
+    _Alignas(LARGEST_PAGE) _Atomic uint32_t epoch;
+    _Atomic bool is_own;  /* false in a child that has yet to notice the fork */
     pthread_mutex_t lock; /* for all that is rare: joining, growing, new names, new threads */
-    /* These stay mapped once published, since another thread may still be writing. */
+    /* This and `session` stay mapped once published, since another thread may still be writing. */
     _Atomic(channel *) shared;
+
+    _Alignas(LARGEST_PAGE) _Atomic bool use_tsc;
+    _Atomic bool muted; /* outside the capture range */
     _Atomic(control *) session;
 } probe_state;
 
 extern probe_state probe;
 
-/* Around any system call on the job's way: keeps errno, and puts off pthread_cancel. */
+/* Around any system call on the job's way: keeps errno, puts off pthread_cancel, and notices a
+ * fork that ran no handlers. */
 typedef struct {
     int error, cancel_state;
 } job_context;

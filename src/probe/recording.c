@@ -63,13 +63,6 @@ static bool spell_options(const gputape_options *given, char *text, size_t size,
     return true;
 }
 
-static void set_environment(const char *options) {
-    const settings *chosen = &atomic_load(&probe.session)->chosen;
-    environment_pass_on(joined_tape, joined_share, options, chosen, probe_library_path());
-    if (wants_rocm(chosen))
-        rocm_preload(probe_library_path());
-}
-
 static bool init(const gputape_options *options, failure *why) {
     if (initialized_in == getpid()) {
         probe_count(MISUSED_INIT_TWICE, 1);
@@ -78,16 +71,16 @@ static bool init(const gputape_options *options, failure *why) {
     char text[2 * PATH_MAX];
     if (!spell_options(options, text, sizeof text, why))
         return false;
-    owns_recording = !atomic_load(&probe.epoch);
-    const char *inherited = getenv(TAPE_VARIABLE);
-    if (owns_recording && inherited && *inherited) { /* joining failed at load: say why */
+    owns_recording = !probe_is_member();
+    const char *inherited = probe_inherited_tape();
+    if (owns_recording && inherited) { /* joining failed at load: say why */
         owns_recording = false;
         if (!probe_join(inherited, getenv(OPTIONS_VARIABLE), why))
             return false;
     } else if (owns_recording) {
         if (!probe_join(NULL, text, why))
             return false;
-        set_environment(text);
+        probe_pass_on(text);
     }
     initialized_in = getpid();
     FOR_EACH_BACKEND(backend)

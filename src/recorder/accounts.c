@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "recorder/session_folder.h"
+#include "rings/absence.h"
 #include <stdio.h>
 #include <sys/param.h>
 
@@ -26,6 +27,13 @@ static const tally_meaning mishaps[MISHAP_COUNT] = {
     [TOO_MANY_RANGES] = {.what = "ranges", .cause = "65,536 others were open"},
     [DAMAGED_RING] = {.what = "runs of events", .cause = "the job overwrote its rings"},
     [TOO_MANY_ALLOCATIONS] = {.what = "allocations and frees", .cause = "65,536 others were held"},
+};
+
+static const tally_meaning lost_names = {.what = "names", .cause = "there was no room for them"};
+
+static const char *const join_failures[JOIN_FAILURE_COUNT] = {
+    [JOIN_NO_ROOM] = "there was no room for their rings",
+    [JOIN_NO_ACCESS] = "they ran as another user, or could not open the rings",
 };
 
 void emit_note(recorder *rec, const process_state *job, const char *format, ...) {
@@ -74,6 +82,8 @@ void account_for_process(recorder *rec, process_state *job, bool with_costs) {
         write_tally(rec, job, &mishaps[i], job->mishaps[i]);
         job->mishaps[i] = 0;
     }
+    write_tally(rec, job, &lost_names, job->view.lost_names);
+    job->view.lost_names = 0;
     job->tallied_at = job->seen;
     if (with_costs) {
         write_tally(rec, job, &tallies[COST_OF_JOB],
@@ -81,6 +91,14 @@ void account_for_process(recorder *rec, process_state *job, bool with_costs) {
         job->record_count = 0;
         job->costed_at = job->seen;
     }
+}
+
+void account_for_absent(recorder *rec, const char *cause, int64_t processes) {
+    if (!processes)
+        return;
+    tape_loss loss = {.what = tape_put_text(rec->dict, "whole processes"),
+                      .cause = tape_put_text(rec->dict, cause)};
+    emit(rec, tape_put_loss(rec->dict, loss), rec->now, rec->now, processes);
 }
 
 void account_for_recorder(recorder *rec) {
@@ -93,12 +111,12 @@ void account_for_recorder(recorder *rec) {
          rec->now, clock_ns(CLOCK_REALTIME) - (now_ns() - rec->now));
     rec->last_accounts = rec->now;
     session_touch(&rec->joined);
+    session_count_neighbours(&rec->joined);
 
-    uint32_t failed = atomic_exchange(&rec->joined.shared->failed_joins, 0);
-    tape_loss loss = {.what = tape_put_text(dict, "whole processes"),
-                      .cause = tape_put_text(dict, "there was no room for their rings")};
-    if (failed)
-        emit(rec, tape_put_loss(dict, loss), rec->now, rec->now, failed);
+    _Atomic uint32_t *failed = rec->joined.shared->failed_joins;
+    atomic_fetch_add(&failed[JOIN_NO_ACCESS], absence_count(rec->config.absences));
+    for (int i = 0; i < JOIN_FAILURE_COUNT; i++)
+        account_for_absent(rec, join_failures[i], atomic_exchange(&failed[i], 0));
 }
 
 tape_event open_gap(recorder *rec, const process_state *job) {

@@ -4,6 +4,7 @@
 
 /* Writes what has been counted since the last call. Costs come only `with_costs`. */
 void account_for_process(recorder *rec, process_state *job, bool with_costs);
+void account_for_absent(recorder *rec, const char *cause, int64_t processes);
 void account_for_recorder(recorder *rec);
 
 /* The gap in GPU tracing that the probe has not yet written a record of; no site if none. */

@@ -4,7 +4,6 @@
 #include "recorder/rules.h"
 #include "tape/binaries.h"
 #include "tape/folder.h"
-#include "tape/origin.h"
 #include <errno.h>
 #include <fcntl.h>
 #include <fnmatch.h>
@@ -99,8 +98,6 @@ void binaries_store(recorder *rec) {
         return;
     failure why;
     int offers = open_session(rec), tape = tape_open_folder(rec->config.tape, &why);
-    if (rec->monitors) /* not in a recovery, which anyone's tape can ask for */
-        origin_stamp(tape);
     LIST_EACH(binary, rec->binaries.waiting) {
         if (!binary_write(tape, rec->track, &binary->name, &binary->packed))
             emit_note(rec, NULL, "a GPU binary was not kept: %s", strerror(errno));

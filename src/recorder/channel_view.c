@@ -27,10 +27,11 @@ static void *map_file(int file, size_t size, int protection) {
 
 /* Reading past the end of a mapped file is SIGBUS, so the file's size has the last word. */
 static void follow_growth(channel_view *view) {
-    if (atomic_load(&view->shared->chunk_count) <= view->progress.count)
+    uint32_t count = atomic_load(&view->shared->chunk_count);
+    if (count <= view->progress.count)
         return;
     int64_t present = (file_size(view->rings_file) - (int64_t)sizeof(channel)) / CHUNK_BYTES;
-    while ((int64_t)view->progress.count < MIN(present, MAX_CHUNKS))
+    while ((int64_t)view->progress.count < MIN(present, MIN(count, MAX_CHUNKS)))
         *LIST_PUSH(view->progress) = (chunk_progress){0};
 }
 
@@ -75,6 +76,15 @@ bool view_is_abandoned(const channel_view *view) {
     return flock(view->rings_file, LOCK_SH | LOCK_NB) == 0;
 }
 
+bool view_is_unlinked(const channel_view *view) {
+    return view->shared && file_is_removed(view->rings_file);
+}
+
+static uint64_t serial_of(const channel_view *view, uint32_t index) {
+    const channel *shared = view->shared;
+    return chunk_is_hollow(shared, index) ? 0 : atomic_load(&shared->chunks[index].serial);
+}
+
 typedef struct {
     uint64_t serial;
     uint32_t ring, index;
@@ -93,7 +103,7 @@ void view_list_unread(channel_view *view, unread_chunks *unread) {
     for (uint32_t index = 0; index < view->progress.count; index++) {
         const chunk *candidate = &view->shared->chunks[index];
         chunk_progress *progress = &view->progress.items[index];
-        uint64_t serial = atomic_load(&candidate->serial);
+        uint64_t serial = serial_of(view, index);
         if (!serial || serial > newest)
             continue;
         if (progress->serial != serial)
@@ -118,11 +128,36 @@ void view_release_consumed(channel_view *view) {
     for (uint32_t index = 0; index < view->progress.count; index++) {
         chunk_progress *progress = &view->progress.items[index];
         const chunk *read = &view->shared->chunks[index];
-        if (progress->serial && progress->serial == atomic_load(&read->serial) &&
+        if (progress->serial && progress->serial == serial_of(view, index) &&
             atomic_load(&read->closed) && progress->consumed >= atomic_load(&read->used)) {
             *progress = (chunk_progress){0};
             channel_release(view->shared, index);
         }
+    }
+}
+
+int64_t view_bytes(channel_view *view) {
+    follow_growth(view);
+    int64_t names = MIN(atomic_load(&view->shared->names_bytes), MAX_NAMES_BYTES);
+    return (int64_t)channel_bytes(channel_backed_chunks(view->shared, view->progress.count)) +
+           roundup(names + 1, NAMES_STEP);
+}
+
+void view_trim(channel_view *view) {
+    channel *shared = view->shared;
+    bool has_spare = false;
+    for (uint32_t index = 0; index < view->progress.count; index++) {
+        _Atomic uint64_t *free_bits = &shared->free_chunks[index / 64];
+        uint64_t bit = UINT64_C(1) << index % 64;
+        bool is_free = atomic_load(free_bits) & bit;
+        /* Clearing its bit claims the chunk, as it does in the probe. */
+        if (is_free && has_spare && atomic_fetch_and(free_bits, ~bit) & bit)
+            atomic_fetch_or(fallocate(view->rings_file, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE,
+                                      (off_t)channel_bytes(index), CHUNK_BYTES) == 0
+                                ? &shared->hollow_chunks[index / 64]
+                                : free_bits,
+                            bit);
+        has_spare |= is_free;
     }
 }
 
@@ -141,8 +176,10 @@ tape_ref view_text(channel_view *view, tape_dict *dict, name_id name) {
         int64_t shared = MIN(atomic_load(&view->shared->names_bytes), MAX_NAMES_BYTES);
         view->names_size = MAX(0, MIN(shared, file_size(view->names_file)));
     }
-    if (name < FIRST_NAME || name >= view->names_size)
+    if (name < FIRST_NAME || name >= view->names_size) {
+        view->lost_names++;
         return tape_put_text(dict, "(name lost)");
+    }
     text = put_bounded_text(dict, view->names + name, view->names_size - name);
     map_put(&view->texts, name, text);
     return text;

@@ -16,6 +16,7 @@ typedef struct {
     const char *names;
     int rings_file, names_file;
     size_t names_size;
+    int64_t lost_names;            /* since they were last accounted for */
     LIST(chunk_progress) progress; /* one for each chunk that the file has */
     map texts;                     /* name_id to tape_ref */
 } channel_view;
@@ -36,11 +37,16 @@ void channel_view_close(channel_view *view);
 void view_remove_files(const session *joined, uint64_t token);
 
 bool view_is_abandoned(const channel_view *view);
+bool view_is_unlinked(const channel_view *view);
 void view_list_unread(channel_view *view, unread_chunks *unread);
 
 /* Gives the probe back the chunks that are read to their end. Only after a commit: until then
  * the chunks are the only lasting copy. */
 void view_release_consumed(channel_view *view);
+
+/* The memory that the channel holds. Trimming gives the system all free chunks but one. */
+int64_t view_bytes(channel_view *view);
+void view_trim(channel_view *view);
 
 tape_ref view_text(channel_view *view, tape_dict *dict, name_id name);
 

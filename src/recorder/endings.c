@@ -43,11 +43,17 @@ static bool launcher_has_status(const recorder *rec, const process_state *job) {
     return process_is_root(rec, job) && atomic_load(&rec->joined.shared->root_ended);
 }
 
+/* The recording was ended for all, and this one has not noticed yet. */
+static bool is_cut_off(const recorder *rec, const process_state *job) {
+    return job->token && atomic_load(&rec->joined.shared->closed) &&
+           !view_is_abandoned(&job->view) && !is_dead(job);
+}
+
 void process_check(recorder *rec, process_state *job) {
     if (job->gone)
         return;
     if (job->token)
-        job->gone = view_is_abandoned(&job->view) || is_dead(job) ||
+        job->gone = view_is_abandoned(&job->view) || is_dead(job) || is_cut_off(rec, job) ||
                     atomic_load(&job->view.shared->state) == CHANNEL_SHUT_DOWN;
     else
         job->gone = launcher_has_status(rec, job) || is_dead(job) ||
@@ -94,6 +100,7 @@ static void end_with_status(recorder *rec, int status, tape_life *life) {
 bool process_ending(recorder *rec, process_state *job, tape_life *life) {
     *life = (tape_life){.process = job->process};
     const channel *shared = job->view.shared;
+    bool cut_off = is_cut_off(rec, job); /* before its state, which it writes before it lets go */
     channel_state state = shared ? atomic_load(&shared->state) : CHANNEL_OPEN;
     process_status running = {.exiting = true};
     bool alive = job->pidfd >= 0 && !is_dead(job);
@@ -101,7 +108,7 @@ bool process_ending(recorder *rec, process_state *job, tape_life *life) {
         process_status_of(job->identity.pid, &running);
     bool awaited = launcher_waits_for(rec, job); /* before its status, which it writes first */
     int status = 0;
-    if (state == CHANNEL_SHUT_DOWN) {
+    if (state == CHANNEL_SHUT_DOWN || (cut_off && state == CHANNEL_OPEN)) {
         life->end = TAPE_STOPPED;
     } else if (shared && (process_has_successor(rec, job) || (alive && !running.exiting))) {
         life->end = TAPE_EXECED;

@@ -14,6 +14,8 @@
 #include "recorder/rivals.h"
 #include "recorder/rules.h"
 #include "recorder/scopes.h"
+#include "recorder/strays.h"
+#include "recorder/upkeep.h"
 #include "recorder/watchdog.h"
 #include "rings/identity.h"
 #include <sys/param.h>
@@ -80,8 +82,10 @@ static void visit_process(recorder *rec, process_state *job, bool with_costs) {
         watchdog_check(rec, job);
         account_for_process(rec, job, with_costs);
     }
-    if (rec->monitors && !job->gone && process_is_root(rec, job))
+    if (rec->monitors && !job->gone && process_is_root(rec, job)) {
         look_for_rival(rec, job);
+        strays_check(rec, job);
+    }
     tape_life life;
     if (job->gone && process_ending(rec, job, &life))
         finish_process(rec, job, life);
@@ -180,6 +184,7 @@ void recorder_pass(recorder *rec, bool thorough) {
             processes_follow_oom_kills(rec);
         }
     }
+    upkeep_room(rec);
     binaries_prepare(rec);
     if (thorough || rec->changed || rec->now - rec->last_commit >= READINGS_COMMIT_PERIOD)
         commit(rec);

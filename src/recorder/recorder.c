@@ -8,10 +8,14 @@
 #include "recorder/rules.h"
 #include "recorder/session_folder.h"
 #include "recorder/sharing.h"
+#include "recorder/upkeep.h"
 #include "rings/identity.h"
 #include "rings/nccl_plugin.h"
+#include "tape/attendance.h"
+#include "tape/folder.h"
 #include "tape/shares.h"
 #include "tape/track/files.h"
+#include <fcntl.h>
 #include <stdio.h>
 #include <sys/file.h>
 #include <sys/param.h>
@@ -37,11 +41,13 @@ static settings checked_settings(const control *shared) {
     return chosen;
 }
 
-static void name_track(recorder *rec) {
-    const char *host = rec->joined.shared->host, *share = rec->config.share;
-    spell_for_files(*host ? host : "host", rec->host_name, sizeof rec->host_name);
-    snprintf(rec->track, sizeof rec->track, "%s%s%.*s", rec->host_name,
-             *share ? SHARE_SEPARATOR : "", SHARE_BYTES, share);
+static void spell_host(const char *host, char spelled[HOST_NAME_MAX + 1]) {
+    spell_for_files(*host ? host : "host", spelled, HOST_NAME_MAX + 1);
+}
+
+static void name_track(const char *spelled_host, const char *share, char *track, size_t size) {
+    snprintf(track, size, "%.*s%s%.*s", HOST_NAME_MAX, spelled_host, *share ? SHARE_SEPARATOR : "",
+             SHARE_BYTES, share);
 }
 
 static bool is_of_this_boot(const control *shared) {
@@ -63,7 +69,8 @@ static void learn_session(recorder *rec) {
     rec->pid_namespace = own_pid_namespace();
     rec->record_cost = measure_record_cost(rec->use_tsc);
     rec->oom_kills = READING_UNKNOWN;
-    name_track(rec);
+    spell_host(shared->host, rec->host_name);
+    name_track(rec->host_name, rec->config.share, rec->track, sizeof rec->track);
 }
 
 static bool open_writer(recorder *rec, failure *why) {
@@ -96,6 +103,9 @@ static bool renew_if_large(recorder *rec, failure *why) {
         tape_dict_bytes(rec->dict) < rec->dict_limit ||
         !session_is_of(&rec->joined, rec->config.tape))
         return true;
+    LIST_EACH(job, rec->processes)
+        if (view_is_unlinked(&(*job)->view)) /* it could not be opened again */
+            return true;
     close_writer(rec);
     return open_writer(rec, why);
 }
@@ -127,12 +137,13 @@ static int64_t time_to_next_pass(const recorder *rec) {
     return ending ? ENDING_PASS_PERIOD : PASS_PERIOD;
 }
 
-static bool record_until_empty(recorder *rec, failure *why) {
+static bool record_until_empty(recorder *rec, int lock, int launcher_file, failure *why) {
     control *shared = rec->joined.shared;
     rec->owes_nccl_note = rec->chosen.collectives && !rec->took_over && nccl_plugin_is_taken();
     for (bool ended = false; !ended;) {
         uint32_t heard = atomic_load(&shared->doorbell),
                  asked = atomic_load(&shared->flushes_asked);
+        upkeep_folder(rec, lock, launcher_file);
         bool awaited = asked != atomic_load(&shared->flushes_done);
         recorder_pass(rec, awaited);
         ended = end_if_empty(rec);
@@ -147,11 +158,6 @@ static bool record_until_empty(recorder *rec, failure *why) {
     return true;
 }
 
-static bool is_removed(int file) {
-    struct stat info;
-    return fstat(file, &info) != 0 || !info.st_nlink;
-}
-
 /* Takes over `joined` and `lock`: whoever holds the control file's lock is the recorder. */
 static bool serve_session(recorder_config config, session *joined, int lock, bool stay,
                           failure *why) {
@@ -159,7 +165,8 @@ static bool serve_session(recorder_config config, session *joined, int lock, boo
     rec->config = config;
     rec->joined = *joined;
     bool done = true;
-    if (!is_removed(lock)) {
+    int launcher_file = session_open_file(joined, LAUNCHER_FILE);
+    if (!file_is_removed(lock)) {
         learn_session(rec);
         rec->took_over = atomic_exchange(&rec->joined.shared->had_recorder, true);
         if (stay) {
@@ -167,7 +174,8 @@ static bool serve_session(recorder_config config, session *joined, int lock, boo
             monitors_set_active(rec->monitors, !rec->chosen.sample_in_scopes);
             find_memory_cgroup("", &rec->cgroup);
         }
-        done = open_writer(rec, why) && (!stay || record_until_empty(rec, why));
+        done =
+            open_writer(rec, why) && (!stay || record_until_empty(rec, lock, launcher_file, why));
         if (done && !stay) {
             recorder_pass(rec, true);
             end_if_empty(rec);
@@ -178,9 +186,11 @@ static bool serve_session(recorder_config config, session *joined, int lock, boo
             monitors_stop(rec->monitors);
     }
     file_close(lock);
+    file_close(launcher_file);
     session_close(&rec->joined);
     counters_free(rec);
     graph_scopes_free(&rec->graph_scopes);
+    map_free(&rec->strays);
     LIST_FREE(rec->processes);
     LIST_FREE(rec->unread.chunks);
     LIST_FREE(rec->unread.rings);
@@ -194,12 +204,11 @@ bool recorder_run(recorder_config config, failure *why) {
            serve_session(config, &joined, session_lock(&joined, CONTROL_FILE, LOCK_EX), true, why);
 }
 
-/* A recorder killed as it removed its session leaves the empty folder. */
-static void remove_empty_session(const char *tape, const char *share) {
+static void remove_defunct_session(const char *tape, const char *share) {
     char path[PATH_MAX];
     for (int in_tape = 0; in_tape < 2; in_tape++)
         if (session_path(tape, share, in_tape, path))
-            rmdir(path);
+            session_remove_if_defunct(path);
 }
 
 /* Never waits for the lock: a recorder that got there first keeps it for as long as the job runs.
@@ -221,7 +230,7 @@ bool recorder_catch_up_share(const char *tape, const char *share, failure *why) 
             return fail(
                 why, "the recorder of %s is stalled, so the newest events are not in it yet", tape);
     }
-    remove_empty_session(tape, share);
+    remove_defunct_session(tape, share);
     return true;
 }
 
@@ -232,4 +241,37 @@ bool recorder_catch_up(const char *tape, failure *why) {
         current &= recorder_catch_up_share(tape, share->text, why);
     LIST_FREE(shares);
     return current;
+}
+
+static bool track_has_writer(const char *tape, const char *share) {
+    char host[HOST_NAME_MAX + 1] = "", spelled[HOST_NAME_MAX + 1];
+    gethostname(host, HOST_NAME_MAX);
+    spell_host(host, spelled);
+    failure why;
+    track_id track = {.folder = tape_open_folder(tape, &why)};
+    name_track(spelled, share, track.name.text, sizeof track.name.text);
+    int head = track_open(&track, FILE_HEAD, 0, O_RDONLY);
+    bool has_writer = head >= 0 && head_has_writer(head);
+    file_close(head);
+    file_close(track.folder);
+    return has_writer;
+}
+
+static bool is_another_users(const char *tape, const char *share) {
+    char path[PATH_MAX];
+    struct stat info;
+    return session_path(tape, share, false, path) && lstat(path, &info) == 0 &&
+           info.st_uid != geteuid();
+}
+
+bool recorder_await_session(const char *tape, const char *share) {
+    session joined;
+    for (int64_t start = now_ns(); !session_open(&joined, tape, share); sleep_ns(MILLISECOND)) {
+        if (!track_has_writer(tape, share))
+            return true;
+        if (now_ns() - start > STALL_TIMEOUT || is_another_users(tape, share))
+            return false;
+    }
+    session_close(&joined);
+    return true;
 }

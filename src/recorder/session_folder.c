@@ -3,6 +3,7 @@
 #include "base/files.h"
 #include "base/kernel_file.h"
 #include "tape/folder.h"
+#include "tape/origin.h"
 #include <errno.h>
 #include <fcntl.h>
 #include <glob.h>
@@ -13,7 +14,11 @@
 #include <sys/statvfs.h>
 #include <unistd.h>
 
-enum { LEAST_SHARED_MEMORY = 4 << 20, ORPHAN_SECONDS = 3600 };
+/* A user's id and 16 hex digits: a tape's default name has the same prefix. */
+#define HEX_4 "[0-9a-f][0-9a-f][0-9a-f][0-9a-f]"
+#define SESSION_PATTERN SHARED_MEMORY "/" SESSION_PREFIX "[0-9]*-" HEX_4 HEX_4 HEX_4 HEX_4 "*"
+
+enum { LEAST_SHARED_MEMORY = 4 << 20 };
 
 bool create_requested_tape(request *asked, failure *why) {
     char path[PATH_MAX], stamp[32];
@@ -23,8 +28,13 @@ bool create_requested_tape(request *asked, failure *why) {
         memcpy(path, asked->output, sizeof path);
     else
         snprintf(path, sizeof path, "gputape-%s-%d.tape", stamp, getpid());
-    return tape_create(path, why) && (realpath(path, asked->output) ||
-                                      fail(why, "cannot find %s: %s", path, strerror(errno)));
+    if (!tape_create(path, why))
+        return false;
+    /* Now, since whoever records into the tape later cannot know who made it. */
+    int folder = tape_open_folder(path, why);
+    origin_stamp(folder);
+    file_close(folder);
+    return realpath(path, asked->output) || fail(why, "cannot find %s: %s", path, strerror(errno));
 }
 
 static void remove_file(const char *name, void *folder) {
@@ -72,30 +82,36 @@ void session_touch(const session *opened) {
     utimensat(AT_FDCWD, opened->path, NULL, 0);
 }
 
-/* Rings that outlived their recorder wait for a report to recover them. A tape that seems gone may
- * have been moved, or be another container's, so those get some time too. */
-static void remove_if_orphaned(const char *path) {
+void session_remove_if_defunct(const char *path) {
+    char file[PATH_MAX + 16];
     struct stat info;
-    session old;
-    if (lstat(path, &info) != 0 || time(NULL) - info.st_mtime < ORPHAN_SECONDS)
-        return;
-    if (!session_open_at(&old, path)) {
-        rmdir(path);
-        return;
-    }
-    bool has_tape = memchr(old.shared->tape, 0, PATH_MAX) && session_is_of(&old, old.shared->tape);
-    if (!has_tape && !session_has_recorder(&old))
-        remove_folder(old.path);
-    session_close(&old);
+    snprintf(file, sizeof file, "%s/" CONTROL_FILE, path);
+    if (session_is_in_shared_memory(path) && lstat(path, &info) == 0 && info.st_uid == geteuid() &&
+        lstat(file, &info) == 0 && stat(file, &info) != 0 && errno == ENOENT)
+        empty_folder(path);
+    rmdir(path);
 }
 
-static void remove_orphaned_sessions(void) {
+size_t sessions_visit(void (*visit)(const char *path)) {
     glob_t found;
-    if (glob(SHARED_MEMORY "/" SESSION_PREFIX "*", GLOB_NOSORT, NULL, &found) != 0)
-        return;
-    for (size_t i = 0; i < found.gl_pathc; i++)
-        remove_if_orphaned(found.gl_pathv[i]);
+    if (glob(SESSION_PATTERN, GLOB_NOSORT, NULL, &found) != 0)
+        return 0;
+    size_t count = found.gl_pathc;
+    for (size_t i = 0; visit && i < count; i++)
+        visit(found.gl_pathv[i]);
     globfree(&found);
+    return count;
+}
+
+void session_count_neighbours(const session *opened) {
+    if (session_is_in_shared_memory(opened->path))
+        atomic_store(&opened->shared->session_count, sessions_visit(NULL));
+}
+
+static int64_t file_system_bytes(const char *path) {
+    struct statvfs space;
+    bool has_size = statvfs(path, &space) == 0 && space.f_blocks;
+    return has_size ? (int64_t)(space.f_blocks * space.f_frsize) : INT64_MAX;
 }
 
 static bool shared_memory_will_do(void) {
@@ -126,7 +142,6 @@ static bool lock_launcher_file(const char *folder, int *lock) {
 
 static bool create(session *created, const char *tape, const settings *chosen,
                    const process_identity *root, int *lock, failure *why) {
-    remove_orphaned_sessions();
     control fresh = {
         .layout = SESSION_LAYOUT, .chosen = *chosen, .use_tsc = ticks_can_use_tsc(), .root = *root};
     snprintf(fresh.tape, sizeof fresh.tape, "%s", tape);
@@ -138,16 +153,20 @@ static bool create(session *created, const char *tape, const settings *chosen,
     char path[PATH_MAX], draft[PATH_MAX + 8];
     if (!session_path(tape, chosen->share, chosen->rings_in_tape || !shared_memory_will_do(), path))
         return fail(why, "cannot find %s: %s", tape, strerror(errno));
+    session_remove_if_defunct(path);
     snprintf(draft, sizeof draft, "%s.XXXXXX", path);
     bool made = mkdtemp(draft) && (fresh.folder_inode = inode_of(draft)) &&
+                (fresh.file_system_bytes = file_system_bytes(draft)) &&
                 write_new_file(draft, CONTROL_FILE, &fresh, sizeof fresh) &&
                 write_new_file(draft, LAUNCHER_FILE, "", 0) &&
                 (!lock || lock_launcher_file(draft, lock)) && rename(draft, path) == 0;
     int error = made ? EACCES : errno;
     if (!made)
         remove_folder(draft);
-    return session_open_at(created, path) ||
-           fail(why, "cannot make rings in %s: %s", path, strerror(error));
+    if (!session_open_at(created, path))
+        return fail(why, "cannot make rings in %s: %s", path, strerror(error));
+    session_count_neighbours(created);
+    return true;
 }
 
 bool session_create(session *created, const char *tape, const settings *chosen,

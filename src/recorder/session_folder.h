@@ -26,6 +26,14 @@ bool session_is_of(const session *opened, const char *tape);
 /* Shows that the session is in use. */
 void session_touch(const session *opened);
 
+/* The recordings in shared memory divide its room among them. */
+void session_count_neighbours(const session *opened);
+
+/* Those in shared memory, of any user. Gives their number; `visit` may be NULL. */
+size_t sessions_visit(void (*visit)(const char *path));
+/* A killed recorder can leave an empty folder, or one with links to its descriptors. */
+void session_remove_if_defunct(const char *path);
+
 /* Removes a folder that holds only files. */
 void remove_folder(const char *path);
 

@@ -226,6 +226,8 @@ typedef struct {
     bool scope_seen, root_finished, write_failing, write_has_failed;
     tape_ref last_said;
     bool told_of_unnamed_frames;
+    map strays; /* by pid */
+    int64_t next_stray_check;
     memory_cgroup cgroup;
     int64_t oom_kills, last_oom_kill;
 

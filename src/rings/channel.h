@@ -21,6 +21,7 @@ enum {
     BACKLOG_CHUNKS = 768, /* 24 MiB, beside the chunk that each thread is filling */
     MAX_CHUNKS = 8192,
     MAX_NAMES_BYTES = 64 << 20,
+    NAMES_STEP = 4 << 10,
     MAX_BINARY_BYTES = 256 << 20,
     MAX_DEVICES = 64,
     COMMAND_BYTES = 128,
@@ -101,6 +102,8 @@ typedef struct {
     _Atomic uint32_t chunk_count, names_bytes; /* how much of each file is there to read */
     _Atomic uint64_t claims;
     _Atomic uint64_t free_chunks[MAX_CHUNKS / 64]; /* the recorder sets bits, the probe clears */
+    /* Chunks whose pages the recorder gave back to the system: not even their header is read. */
+    _Atomic uint64_t hollow_chunks[MAX_CHUNKS / 64];
 
     _Atomic int64_t tallies[TALLY_COUNT];
     _Atomic int32_t sampling_holds;
@@ -121,6 +124,17 @@ typedef struct {
 
 static inline size_t channel_bytes(size_t chunks) {
     return sizeof(channel) + chunks * sizeof(chunk);
+}
+
+static inline bool chunk_is_hollow(const channel *shared, uint32_t index) {
+    return atomic_load(&shared->hollow_chunks[index / 64]) >> index % 64 & 1;
+}
+
+static inline uint32_t channel_backed_chunks(const channel *shared, uint32_t count) {
+    uint32_t hollow = 0;
+    for (uint32_t word = 0; word * 64 < count; word++)
+        hollow += __builtin_popcountll(atomic_load(&shared->hollow_chunks[word]));
+    return hollow < count ? count - hollow : 0;
 }
 
 static inline void channel_release(channel *shared, uint32_t index) {

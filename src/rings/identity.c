@@ -8,7 +8,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum { KERNEL_FLAG_EXITING = 4, FLAGS_FIELD = 9, BIRTH_FIELD = 22, EXIT_STATUS_FIELD = 52 };
+enum { KERNEL_FLAG_EXITING = 4, KERNEL_FLAG_NO_EXEC = 0x40 };
+enum { PARENT_FIELD = 4, FLAGS_FIELD = 9, BIRTH_FIELD = 22, EXIT_STATUS_FIELD = 52 };
 
 /* In a pid namespace without a /proc of its own, a pid names some other process there. */
 static bool read_process_file(int pid, const char *name, char *text, size_t size) {
@@ -25,17 +26,22 @@ bool process_status_of(int pid, process_status *status) {
     if (!field)
         return false;
     *status = (process_status){0};
+    uint64_t flags = 0;
     for (int number = 3; (field = strchr(field, ' ')); number++) {
         uint64_t value = strtoull(++field, NULL, 10);
         if (number == 3)
             status->state = *field;
+        else if (number == PARENT_FIELD)
+            status->parent = (int)value;
         else if (number == FLAGS_FIELD)
-            status->exiting = value & KERNEL_FLAG_EXITING;
+            flags = value;
         else if (number == BIRTH_FIELD)
             status->birth = value;
         else if (number == EXIT_STATUS_FIELD)
             status->exit_status = (int)value;
     }
+    status->exiting = flags & KERNEL_FLAG_EXITING;
+    status->only_forked = flags & KERNEL_FLAG_NO_EXEC;
     return true;
 }
 

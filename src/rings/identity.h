@@ -4,8 +4,9 @@
 #include <stdbool.h>
 
 typedef struct {
-    char state; /* as ps shows it */
-    bool exiting;
+    char state;                /* as ps shows it */
+    bool exiting, only_forked; /* and has not called exec */
+    int parent;
     uint64_t birth;
     int exit_status; /* of a zombie, as wait() gives it */
 } process_status;

@@ -29,10 +29,34 @@ bool session_path(const char *tape, const char *share, bool in_tape, char path[P
     return true;
 }
 
+bool session_is_in_shared_memory(const char *path) {
+    static const char prefix[] = SHARED_MEMORY "/" SESSION_PREFIX;
+    return !strncmp(path, prefix, strlen(prefix)) && !strchr(path + strlen(prefix), '/');
+}
+
+static bool mark_path(const char *tape, const char *share, char path[PATH_MAX]) {
+    return snprintf(path, PATH_MAX, "%s/closed%s%.*s", tape, *share ? "-" : "", SHARE_BYTES,
+                    share) < PATH_MAX;
+}
+
+void session_close_for_good(const session *opened, const char *tape, const char *share) {
+    char path[PATH_MAX];
+    if (mark_path(tape, share, path))
+        mknod(path, S_IFREG | 0600, 0);
+    atomic_store(&opened->shared->closed, true);
+}
+
+bool session_was_closed(const char *tape, const char *share) {
+    char path[PATH_MAX];
+    return mark_path(tape, share, path) && access(path, F_OK) == 0;
+}
+
+/* A folder that was cleared and restored has links. One in a tape may be anyone's work. */
 static int open_in(const session *opened, const char *file, int flags) {
     char path[PATH_MAX + NAME_MAX];
     snprintf(path, sizeof path, "%s/%s", opened->path, file);
-    return open(path, flags | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK);
+    flags |= session_is_in_shared_memory(opened->path) ? 0 : O_NOFOLLOW;
+    return open(path, flags | O_CLOEXEC | O_NONBLOCK);
 }
 
 bool session_open_at(session *opened, const char *path) {
@@ -68,8 +92,12 @@ void session_close(session *opened) {
     opened->shared = NULL;
 }
 
+int session_open_file(const session *opened, const char *file) {
+    return open_in(opened, file, O_RDONLY);
+}
+
 int session_lock(const session *opened, const char *file, int operation) {
-    int descriptor = open_in(opened, file, O_RDONLY);
+    int descriptor = session_open_file(opened, file);
     if (descriptor >= 0 && flock(descriptor, operation) != 0) {
         close(descriptor);
         return -1;
@@ -78,7 +106,7 @@ int session_lock(const session *opened, const char *file, int operation) {
 }
 
 bool session_has_recorder(const session *opened) {
-    int file = open_in(opened, CONTROL_FILE, O_RDONLY);
+    int file = session_open_file(opened, CONTROL_FILE);
     if (file < 0)
         return false;
     bool held = flock(file, LOCK_SH | LOCK_NB) != 0;

@@ -16,6 +16,8 @@
 #define SESSION_LAYOUT \
     (UINT64_C(0x6774617065000004) + (sizeof(control) << 8) + (sizeof(channel) << 24))
 
+typedef enum { JOIN_NO_ROOM, JOIN_NO_ACCESS, JOIN_FAILURE_COUNT } join_failure;
+
 typedef struct {
     uint64_t layout;
     settings chosen;
@@ -33,9 +35,14 @@ typedef struct {
     _Atomic uint32_t flushes_asked, flushes_done;
     _Atomic uint32_t had_recorder;
     _Atomic uint32_t binary_offers; /* GPU binaries that probes have left in this folder */
-    _Atomic uint32_t failed_joins;  /* processes that found no room for a channel */
+    _Atomic uint32_t failed_joins[JOIN_FAILURE_COUNT];
+    _Atomic uint32_t closed; /* by the gputape_shutdown of the process that started it */
     _Atomic uint8_t rule_matched[MAX_RULES];
     _Atomic int64_t deep_until; /* budget mode does not rest before this */
+
+    int64_t file_system_bytes;      /* see room.h */
+    _Atomic uint32_t session_count; /* on that file system */
+    _Atomic int64_t bytes_held;
 } control;
 
 typedef struct {
@@ -47,11 +54,19 @@ typedef struct {
  * ranks share has one for each share; for any other, `share` is empty. */
 bool session_path(const char *tape, const char *share, bool in_tape, char path[PATH_MAX]);
 
+bool session_is_in_shared_memory(const char *path);
+
+/* A mark in the tape, which outlasts the session: no process may start another for it. */
+void session_close_for_good(const session *opened, const char *tape, const char *share);
+bool session_was_closed(const char *tape, const char *share);
+
 /* False if there is no such session, or it is another user's or another build's. */
 bool session_open(session *opened, const char *tape, const char *share);
 bool session_open_at(session *opened, const char *path);
 void session_close(session *opened);
 
+/* For reading; -1 on failure. */
+int session_open_file(const session *opened, const char *file);
 /* Opens and locks a file of the session ("." is its folder) with flock; -1 on failure. */
 int session_lock(const session *opened, const char *file, int operation);
 bool session_has_recorder(const session *opened);

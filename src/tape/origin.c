@@ -19,9 +19,6 @@ static bool describe(int folder, file_name *stamp) {
 }
 
 void origin_stamp(int folder) {
-    struct stat job;
-    if (!fstatat(folder, JOB_FILE, &job, AT_SYMLINK_NOFOLLOW))
-        return;
     file_name stamp;
     int file = describe(folder, &stamp)
                    ? openat(folder, ORIGIN_FILE, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600)

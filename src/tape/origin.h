@@ -6,6 +6,6 @@
 #pragma once
 #include <stdbool.h>
 
-/* It does nothing once the tape names a job: whoever joins that cannot know who made it. */
+/* Only for a tape that the caller has just made. */
 void origin_stamp(int folder);
 bool origin_is_here(int folder);

@@ -7,6 +7,7 @@
 #include <string.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -38,13 +39,34 @@ static void join_threads(char **operands) {
         pthread_join(threads[--thread_count], NULL);
 }
 
-static void fork_child(char **block) {
-    pid_t child = fork();
+static void perform_if_child(pid_t child, char **block) {
     REQUIRE(child >= 0);
     if (child == 0) {
         perform_block(block);
         exit(0);
     }
+}
+
+static void fork_child(char **block) {
+    perform_if_child(fork(), block);
+}
+
+/* Neither of these runs the handlers of pthread_atfork. */
+static void fork_bare(char **block) {
+    perform_if_child(_Fork(), block);
+}
+
+static void clone_child(char **block) {
+    perform_if_child((pid_t)syscall(SYS_clone, SIGCHLD, 0, 0, 0, 0), block);
+}
+
+static void become_user(char **operands) {
+    REQUIRE(setuid(number(operands[0])) == 0);
+}
+
+static void use_up_descriptors(char **operands) {
+    (void)operands;
+    REQUIRE(setrlimit(RLIMIT_NOFILE, &(struct rlimit){0, 0}) == 0);
 }
 
 /* Prints how many children there were, of any kind. */
@@ -155,6 +177,10 @@ const act system_acts[] = {
     {"thread", 1, start_thread},
     {"join", 0, join_threads},
     {"fork", 0, fork_child},
+    {"_Fork", 0, fork_bare},
+    {"clone", 0, clone_child},
+    {"setuid", 1, become_user},
+    {"no-descriptors", 0, use_up_descriptors},
     {"reap", 0, reap},
     {"exec", 0, exec},
     {"spawn", 0, spawn},
