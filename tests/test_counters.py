@@ -80,6 +80,35 @@ def test_samples_meet_their_kernel_and_scope(tmp_path, chip):
     assert "dram_bandwidth_use" in gputape("export", tape, "--format", "ndjson", "-o", "-").stdout
 
 
+def test_cupti_12_6_takes_the_shorter_configuration(tmp_path):
+    env = {"STANDIN_CUPTI_VERSION": "24"}
+    result = record_until(tmp_path / "tape", lambda now: readings(now) or notes(now), env=env)
+    assert not notes(result)
+
+
+@pytest.mark.parametrize(
+    ("issue", "verdict"), [(90, ("compute_bound", None)), (5, (None, "no_dram_counter"))]
+)
+def test_a_chip_without_counters_for_dram_gives_the_rest(tmp_path, issue, verdict):
+    env = {"STANDIN_PROFILER": "gb10b", "STANDIN_METRICS": f"inst_executed={issue}"}
+    script = WAITING + "kernel long 50000; sync; pause"
+
+    def bound(result):
+        found = by("name", result["bounds"]["kernels"]).get("long", {})
+        return found.get("verdict"), found.get("why_none")
+
+    with recording(tmp_path / "tape", script, "--counters", env=env) as job:
+        job.await_pause()
+        job.await_report(lambda now: readings(now, "sm_issue"))
+        job.resume()
+        job.await_pause()
+        result = job.await_report(lambda now: bound(now) == verdict)
+        job.resume()
+        job.finish()
+    assert not readings(result)
+    assert by("name", result["bounds"]["kernels"])["long"]["percent"]["dram_bandwidth_use"] is None
+
+
 def test_only_the_gpus_of_the_job_are_sampled(tmp_path):
     script = "device 1; kernel first 10; sync; pause"
     env = {"STANDIN_CUDA_DEVICES": "0,1"}
@@ -196,7 +225,7 @@ def plan(chip):
 def test_the_real_library_knows_the_metrics_and_samples_them_in_one_pass():
     if b"libasan" in (BUILD / "libgputape.so").read_bytes():
         pytest.skip("libcupti opens its parts with RTLD_DEEPBIND, which ASan forbids")
-    for chip in ("GA100", "GA102", "AD102", "GH100", "GB100", "GB202"):
+    for chip in ("GA100", "GA102", "AD102", "GH100", "GB100", "GB202", "GB10B", "GB20B"):
         sampled, replayed = map(int, plan(chip).split())
         assert sampled == 1 and replayed >= 1, chip
     assert "TU104 lacks" in plan("TU104")

@@ -96,10 +96,12 @@ def test_an_old_nccl_is_explained(tape):
 
 
 @pytest.mark.parametrize("how", ["variable", "library path", "network plug-in"])
-def test_a_users_own_plug_in_keeps_working(tape, how):
-    env = {"NCCL_PROFILER_PLUGIN": str(FOLDER / "users" / "libnccl-profiler.so")}
+@pytest.mark.parametrize("version", [4, 7, 8])
+def test_a_users_own_plug_in_keeps_working(tape, how, version):
+    folder = FOLDER / f"users_{version}"
+    env = {"NCCL_PROFILER_PLUGIN": str(folder / "libnccl-profiler.so")}
     if how == "library path":
-        env = {"LD_LIBRARY_PATH": f"{ENV['LD_LIBRARY_PATH']}:{FOLDER / 'users'}"}
+        env = {"LD_LIBRARY_PATH": f"{ENV['LD_LIBRARY_PATH']}:{folder}"}
     if how == "network plug-in":
         network = shutil.copy(env["NCCL_PROFILER_PLUGIN"], tape.parent / "libnccl-net-mine.so")
         env = {"NCCL_NET_PLUGIN": str(network)}

@@ -77,7 +77,15 @@ export function counted(count, one, many = `${one}s`) {
   return `${number(count)} ${count === 1 ? one : many}`;
 }
 
-const THROTTLES = ["power", "thermal", "hardware", "clock setting", "sync boost"];
+const THROTTLES = [
+  "power",
+  "thermal",
+  "hardware",
+  "clock setting",
+  "sync boost",
+  "board limit",
+  "reliability",
+];
 
 /**
  * @param {number} value

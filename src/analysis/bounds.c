@@ -80,9 +80,9 @@ static int reading_of(const counter_slice *slice, tape_metric_id metric) {
     return slice->permille[metric - FIRST_HARDWARE_METRIC];
 }
 
-static bool is_telling(const counter_slice *slice) {
+static bool is_telling(const counter_slice *slice, bool has_dram) {
     for (int i = 0; i < HARDWARE_METRICS; i++)
-        if (slice->permille[i] < 0)
+        if (slice->permille[i] < 0 && (has_dram || FIRST_HARDWARE_METRIC + i != METRIC_DRAM_USE))
             return false;
     return !slice->has_estimates && __builtin_popcountll(slice->busy) >= FULL_64THS;
 }
@@ -100,19 +100,31 @@ static void credit(report_bound *bound, const counter_slice *slice) {
         bound->contradictions++;
         return;
     }
+    if (reading_of(slice, METRIC_DRAM_USE) < 0 && verdict_of(slice) != COMPUTE_BOUND) {
+        bound->undecided++;
+        return;
+    }
     bound->samples++;
     bound->samples_by_verdict[verdict_of(slice)]++;
     bound->own_ns += slice->work_ns;
     for (int i = 0; i < HARDWARE_METRICS; i++)
-        bound->percent[i] += slice->permille[i] / 10.0;
+        bound->percent[i] += slice->permille[i] < 0 ? NAN : slice->permille[i] / 10.0;
+}
+
+static bool has_dram_readings(const device_slices *device) {
+    LIST_EACH(slice, device->slices)
+        if (reading_of(slice, METRIC_DRAM_USE) >= 0)
+            return true;
+    return false;
 }
 
 static void credit_slices(bounds_analysis *self, const tape_report *report) {
     double total_ns = 0;
     for (size_t i = 0; i < report->devices.count; i++) {
+        bool has_dram = has_dram_readings(&self->all.devices[i]);
         LIST_EACH(slice, self->all.devices[i].slices) {
             total_ns += (double)(slice->end - slice->start);
-            if (!is_telling(slice))
+            if (!is_telling(slice, has_dram))
                 continue;
             credit(kernel_of(self, slice->name), slice);
             for (int64_t path = slice->path; path; path = tape_get_path(report->dict, path)->parent)
@@ -125,8 +137,11 @@ static void credit_slices(bounds_analysis *self, const tape_report *report) {
 
 /* Samples vote: the mean of a memory-bound half and a compute-bound half would read as neither. */
 static void judge(report_bound *bound, int64_t period, int64_t mean_ns) {
-    if (bound->samples >= FEWEST_OWN_SAMPLES &&
-        bound->own_ns >= LEAST_OWN_SHARE * bound->sampled_ns) {
+    if (bound->undecided >= FEWEST_OWN_SAMPLES &&
+        (double)bound->samples < CLEAR_MAJORITY * (double)(bound->samples + bound->undecided)) {
+        bound->verdict = NO_DRAM_COUNTER;
+    } else if (bound->samples >= FEWEST_OWN_SAMPLES &&
+               bound->own_ns >= LEAST_OWN_SHARE * bound->sampled_ns) {
         bound->verdict = MIXED_BOUND;
         for (bound_verdict each = 0; each < SAMPLE_VERDICTS; each++)
             if ((double)bound->samples_by_verdict[each] >= CLEAR_MAJORITY * (double)bound->samples)

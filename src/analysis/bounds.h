@@ -18,6 +18,7 @@ typedef enum {
     TOO_SHORT,
     OVERLAPPED,
     CONTRADICTED,
+    NO_DRAM_COUNTER,
 } bound_verdict;
 
 /* Its own samples are those that it filled, with no other work on the GPU. */
@@ -27,6 +28,7 @@ typedef struct {
     bound_verdict verdict;
     int64_t samples, samples_by_verdict[SAMPLE_VERDICTS];
     int64_t contradictions;    /* it filled so many more, by its timing, but no SM was active */
+    int64_t undecided;         /* and so many that only a reading of DRAM could judge */
     double own_ns, sampled_ns; /* of its GPU time: in its own samples, and in any */
     double percent[HARDWARE_METRICS]; /* means of its own samples; NaN without a verdict */
 } report_bound;

@@ -49,7 +49,7 @@ static int64_t samples_with(report_builder *builder, const report_device *device
 static void add_throttles(report_builder *builder) {
     LIST_EACH(device, builder->report->devices) {
         int64_t all = samples_with(builder, device, 0);
-        for (int reason = 1; all && reason <= THROTTLE_SYNC_BOOST; reason <<= 1) {
+        for (int reason = 1; all && reason <= LAST_THROTTLE; reason <<= 1) {
             int64_t samples = samples_with(builder, device, reason);
             if (samples)
                 *LIST_PUSH(builder->report->throttles) =

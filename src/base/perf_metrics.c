@@ -4,6 +4,7 @@
 #include <dlfcn.h>
 #include <limits.h>
 #include <link.h>
+#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -114,36 +115,64 @@ static bool take_config(perf_plan *plan, failure *why) {
     return made;
 }
 
-bool perf_plan_make(perf_plan *plan, CUpti_ProfilerType type, const char *chip, failure *why) {
+static void free_host(perf_plan *plan) {
+    if (plan->host)
+        api.cuptiProfilerHostDeinitialize(
+            &CUPTI_PARAMS(Profiler_Host_Deinitialize, .pHostObject = plan->host));
+    plan->host = NULL;
+}
+
+static bool new_host(perf_plan *plan, CUpti_ProfilerType type, const char *chip, failure *why) {
+    free_host(plan);
     __auto_type host =
         CUPTI_PARAMS(Profiler_Host_Initialize, .profilerType = type, .pChipName = chip,
                      .pCounterAvailabilityImage = plan->available);
     if (!perf_check(api.cuptiProfilerHostInitialize(&host), "looking up the chip", why))
         return false;
     plan->host = host.pHostObject;
-    /* All in one call: each call gets passes of its own. */
-    if (api.cuptiProfilerHostConfigAddMetrics(
-            &CUPTI_PARAMS(Profiler_Host_ConfigAddMetrics, .pHostObject = plan->host,
-                          .ppMetricNames = plan->names, .numMetrics = plan->count)))
-        return fail(why, "chip %s lacks some of the counters: use a whole Ampere or newer GPU",
-                    chip);
-    return take_config(plan, why);
+    return true;
 }
 
-bool perf_plan_evaluate(const perf_plan *plan, const uint8_t *counts, size_t size, size_t index,
+/* All in one call: each call gets passes of its own. */
+static bool add_metrics(perf_plan *plan, bool with_dram) {
+    plan->counted_count = 0;
+    for (size_t i = 0; i < plan->count && i < MOST_PLANNED_METRICS; i++)
+        if (with_dram || !strstr(plan->names[i], "dram_"))
+            plan->counted[plan->counted_count++] = plan->names[i];
+    return !api.cuptiProfilerHostConfigAddMetrics(
+        &CUPTI_PARAMS(Profiler_Host_ConfigAddMetrics, .pHostObject = plan->host,
+                      .ppMetricNames = plan->counted, .numMetrics = plan->counted_count));
+}
+
+/* Chips that share the host's memory, such as GB10B and GA10B, have no counters for DRAM. */
+bool perf_plan_make(perf_plan *plan, CUpti_ProfilerType type, const char *chip, failure *why) {
+    for (int with_dram = 1; with_dram >= 0; with_dram--) {
+        if (!new_host(plan, type, chip, why))
+            return false;
+        if (add_metrics(plan, with_dram))
+            return take_config(plan, why);
+    }
+    return fail(why, "chip %s lacks some of the counters: use a whole Ampere or newer GPU", chip);
+}
+
+bool perf_plan_evaluate(perf_plan *plan, const uint8_t *counts, size_t size, size_t index,
                         double *values, failure *why) {
-    __auto_type asked =
-        CUPTI_PARAMS(Profiler_Host_EvaluateToGpuValues, .pHostObject = plan->host,
-                     .pCounterDataImage = counts, .counterDataImageSize = size, .rangeIndex = index,
-                     .ppMetricNames = plan->names, .numMetrics = plan->count);
-    asked.pMetricValues = values;
-    return perf_check(api.cuptiProfilerHostEvaluateToGpuValues(&asked), "evaluating counts", why);
+    double found[MOST_PLANNED_METRICS];
+    __auto_type asked = CUPTI_PARAMS(Profiler_Host_EvaluateToGpuValues, .pHostObject = plan->host,
+                                     .pCounterDataImage = counts, .counterDataImageSize = size,
+                                     .rangeIndex = index, .ppMetricNames = plan->counted,
+                                     .numMetrics = plan->counted_count, .pMetricValues = found);
+    if (!perf_check(api.cuptiProfilerHostEvaluateToGpuValues(&asked), "evaluating counts", why))
+        return false;
+    for (size_t i = 0, next = 0; i < plan->count; i++)
+        values[i] = next < plan->counted_count && plan->counted[next] == plan->names[i]
+                        ? found[next++]
+                        : NAN;
+    return true;
 }
 
 void perf_plan_free(perf_plan *plan) {
-    if (plan->host)
-        api.cuptiProfilerHostDeinitialize(
-            &CUPTI_PARAMS(Profiler_Host_Deinitialize, .pHostObject = plan->host));
+    free_host(plan);
     free(plan->available);
     free(plan->config);
     *plan = (perf_plan){0};

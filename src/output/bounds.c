@@ -26,6 +26,10 @@ static const struct {
     [CONTRADICTED] = {"contradicted", "no SM active",
                       "No verdict: the counters show no active SM while it ran. Either the GPU is "
                       "shared in time slices, or the samples' clock is off."},
+    [NO_DRAM_COUNTER] =
+        {"no_dram_counter", "not compute",
+         "No verdict: it is not compute-bound, and this GPU has no counter for DRAM. "
+         "--measure with --measure-by replay measures its caches."},
 };
 
 const char *verdict_name(bound_verdict verdict) {

@@ -225,7 +225,10 @@ finding_words word_throttling(const tape_report *report, const report_finding *f
         {"Undo the clock setting, if it is not meant", "nvidia-smi -rac and -rgc",
          "amd-smi reset --clocks"},
         {"It follows the slowest GPU of its sync boost group", "look at the others",
-         "look at the others"}};
+         "look at the others"},
+        {"Check the limits of its board", "nvidia-smi -q -d PERFORMANCE", "amd-smi static --limit"},
+        {"Its reliability policy holds the clocks down", "nvidia-smi -q -d PERFORMANCE",
+         "amd-smi metric --clock"}};
     const report_throttle *throttle = finding->subject;
     phrase text = words("Throttling: %s was held back (%s) in %s of the readings",
                         the_gpu(report, finding).text, spaced(throttle_name(throttle->reason)).text,

@@ -26,8 +26,8 @@ const char *range_type_name(tape_range_type type) {
 }
 
 const char *throttle_name(int reason) {
-    static const char *const names[] = {"power", "thermal", "hardware", "clock_setting",
-                                        "sync_boost"};
+    static const char *const names[] = {"power",      "thermal",     "hardware",   "clock_setting",
+                                        "sync_boost", "board_limit", "reliability"};
     return names[__builtin_ctz((unsigned)reason)];
 }
 

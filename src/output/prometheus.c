@@ -79,7 +79,7 @@ static void write_reading(const latest_reading *reading, FILE *out) {
         write_sample(reading, "", in_base_unit(reading), out);
         return;
     }
-    for (int reason = 1; reason <= THROTTLE_SYNC_BOOST; reason <<= 1)
+    for (int reason = 1; reason <= LAST_THROTTLE; reason <<= 1)
         write_sample(reading, throttle_name(reason), (reading->value & reason) != 0, out);
 }
 

@@ -13,8 +13,11 @@ if(GPUTAPE_HAVE_CUDA)
   add_dependencies(nccl_job standin_cuda)
 
   # Under the name that NCCL loads unasked.
-  add_library(users_profiler MODULE users_profiler.c)
-  set_target_properties(users_profiler PROPERTIES OUTPUT_NAME nccl-profiler
-                        LIBRARY_OUTPUT_DIRECTORY users C_VISIBILITY_PRESET default)
-  add_dependencies(nccl_job users_profiler)
+  foreach(version 4 7 8)
+    add_library(users_profiler_${version} MODULE users_profiler.c)
+    target_compile_definitions(users_profiler_${version} PRIVATE VERSION=${version})
+    set_target_properties(users_profiler_${version} PROPERTIES OUTPUT_NAME nccl-profiler
+                          LIBRARY_OUTPUT_DIRECTORY users_${version} C_VISIBILITY_PRESET default)
+    add_dependencies(nccl_job users_profiler_${version})
+  endforeach()
 endif()

@@ -50,7 +50,7 @@ static void load_profiler(void) {
     void *network = network_name ? dlopen(network_name, RTLD_NOW | RTLD_LOCAL) : NULL;
     void *library = dlopen(name ? name : "libnccl-profiler.so", RTLD_NOW | RTLD_LOCAL);
     library = library ? library : network;
-    for (version = newest ? *newest - '0' : 6; library && version; version--) {
+    for (version = newest ? *newest - '0' : 8; library && version; version--) {
         char symbol[32];
         snprintf(symbol, sizeof symbol, "ncclProfiler_v%d", version);
         if ((profiler = dlsym(library, symbol)))

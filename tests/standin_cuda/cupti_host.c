@@ -1,4 +1,4 @@
-/* Troubles: turing (a chip without the metrics), ga100.
+/* Troubles: turing (a chip without the metrics), ga100, gb10b (none for DRAM).
  *   STANDIN_METRICS=dram=90,tensor=5   a metric whose name has such a part gets that value, not 20
  */
 #include "cupti_profiler.h"
@@ -22,12 +22,15 @@ CUptiResult cuptiProfilerInitialize(CUpti_Profiler_Initialize_Params *pParams) {
 
 CUptiResult cuptiDeviceGetChipName(CUpti_Device_GetChipName_Params *pParams) {
     CHECK_PARAMS(Device_GetChipName);
-    pParams->pChipName = has_trouble("turing") ? "TU104" : has_trouble("ga100") ? "GA100" : "GH100";
+    pParams->pChipName = has_trouble("turing")  ? "TU104"
+                         : has_trouble("ga100") ? "GA100"
+                         : has_trouble("gb10b") ? "GB10B"
+                                                : "GH100";
     return profiler_is_initialized ? CUPTI_SUCCESS : CUPTI_ERROR_NOT_INITIALIZED;
 }
 
 CUptiResult cuptiProfilerHostInitialize(CUpti_Profiler_Host_Initialize_Params *pParams) {
-    CHECK_PARAMS(Profiler_Host_Initialize);
+    CHECK_PARAMS_THROUGH(Profiler_Host_Initialize, pHostObject);
     pParams->pHostObject = calloc(1, sizeof *pParams->pHostObject);
     pParams->pHostObject->type = pParams->profilerType;
     return CUPTI_SUCCESS;
@@ -42,6 +45,8 @@ CUptiResult cuptiProfilerHostDeinitialize(CUpti_Profiler_Host_Deinitialize_Param
 CUptiResult
 cuptiProfilerHostConfigAddMetrics(CUpti_Profiler_Host_ConfigAddMetrics_Params *pParams) {
     CHECK_PARAMS(Profiler_Host_ConfigAddMetrics);
+    if (!has_metrics(pParams->ppMetricNames, pParams->numMetrics))
+        return CUPTI_ERROR_INVALID_PARAMETER;
     pParams->pHostObject->passes +=
         pParams->pHostObject->type == CUPTI_PROFILER_TYPE_PM_SAMPLING ? 1 : 9;
     return has_trouble("turing") ? CUPTI_ERROR_INVALID_PARAMETER : CUPTI_SUCCESS;
@@ -81,6 +86,7 @@ CUptiResult
 cuptiProfilerHostEvaluateToGpuValues(CUpti_Profiler_Host_EvaluateToGpuValues_Params *pParams) {
     CHECK_PARAMS(Profiler_Host_EvaluateToGpuValues);
     REQUIRE(pParams->rangeIndex < ((const counts_head *)pParams->pCounterDataImage)->count);
+    REQUIRE(has_metrics(pParams->ppMetricNames, pParams->numMetrics));
     for (size_t i = 0; i < pParams->numMetrics; i++)
         pParams->pMetricValues[i] = value_of(pParams->ppMetricNames[i]);
     return CUPTI_SUCCESS;

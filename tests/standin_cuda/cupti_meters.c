@@ -126,13 +126,13 @@ CUptiResult cuptiSassMetricsDisable(CUpti_SassMetricsDisable_Params *pParams) {
 
 CUptiResult
 cuptiProfilerGetCounterAvailability(CUpti_Profiler_GetCounterAvailability_Params *pParams) {
-    CHECK_PARAMS(Profiler_GetCounterAvailability);
+    CHECK_PARAMS_THROUGH(Profiler_GetCounterAvailability, pCounterAvailabilityImage);
     pParams->counterAvailabilityImageSize = 16;
     return CUPTI_SUCCESS;
 }
 
 CUptiResult cuptiRangeProfilerEnable(CUpti_RangeProfiler_Enable_Params *pParams) {
-    CHECK_PARAMS(RangeProfiler_Enable);
+    CHECK_PARAMS_THROUGH(RangeProfiler_Enable, pRangeProfilerObject);
     REQUIRE(profiler_is_initialized && !meter.context && !meter.configured);
     if (has_trouble("denied"))
         return CUPTI_ERROR_INSUFFICIENT_PRIVILEGES;

@@ -59,7 +59,11 @@ CUptiResult cuptiPmSamplingEnable(CUpti_PmSampling_Enable_Params *pParams) {
 }
 
 CUptiResult cuptiPmSamplingSetConfig(CUpti_PmSampling_SetConfig_Params *pParams) {
-    CHECK_OBJECT(SetConfig);
+    uint32_t version = 0;
+    cuptiGetVersion(&version);
+    CHECK_SIZE(version < 26 ? offsetof(CUpti_PmSampling_SetConfig_Params, hwBufferAppendMode)
+                            : CUpti_PmSampling_SetConfig_Params_STRUCT_SIZE);
+    REQUIRE(pParams->pPmSamplingObject == &sampling && sampling.enabled);
     bool timed = pParams->triggerMode == CUPTI_PM_SAMPLING_TRIGGER_MODE_GPU_TIME_INTERVAL;
     if (*pParams->pConfig != 1 || (timed && has_trouble("ga100")))
         return CUPTI_ERROR_NOT_SUPPORTED;
@@ -69,6 +73,7 @@ CUptiResult cuptiPmSamplingSetConfig(CUpti_PmSampling_SetConfig_Params *pParams)
 
 CUptiResult cuptiPmSamplingGetCounterDataSize(CUpti_PmSampling_GetCounterDataSize_Params *pParams) {
     CHECK_OBJECT(GetCounterDataSize);
+    REQUIRE(has_metrics(pParams->pMetricNames, pParams->numMetrics));
     pParams->counterDataSize = sizeof(samples_image) + pParams->maxSamples * sizeof(uint64_t[2]);
     return CUPTI_SUCCESS;
 }

@@ -6,6 +6,7 @@
  *   STANDIN_NVML_ERRORS=nvmlInit_v2=9,...        calls that return this nvmlReturn_t
  *   STANDIN_NVML_DELAYS=nvmlDeviceGetName=50,... calls that take this many milliseconds
  *   STANDIN_NVML_THROTTLE=0x44                   the clock event reasons (default: idle)
+ *   STANDIN_NVML_DRIVER=535.54.03                its version
  * Readings are constants plus the device's number: its index, or 100 plus its MIG slot. */
 #include "base/clock.h"
 #include <nvml.h>
@@ -18,7 +19,8 @@ enum { FIRST_PARTITION = 100, MIG_SLOTS = 7 };
 #define MIB (1ULL << 20)
 
 static _Atomic unsigned gpus, denied, partitions, throttle;
-static const char *_Atomic pids = "", *_Atomic errors = "", *_Atomic delays = "";
+static const char *_Atomic pids = "", *_Atomic errors = "", *_Atomic delays = "",
+                           *_Atomic driver = "";
 
 static const char *setting(const char *name, const char *otherwise) {
     const char *value = getenv(name);
@@ -65,6 +67,7 @@ nvmlReturn_t nvmlInit_v2(void) {
     denied = strtoul(setting("STANDIN_NVML_DENIED", "0"), NULL, 0);
     partitions = strtoul(setting("STANDIN_NVML_MIG", "0"), NULL, 0);
     throttle = strtoul(setting("STANDIN_NVML_THROTTLE", "1"), NULL, 0);
+    driver = setting("STANDIN_NVML_DRIVER", "580.65.06");
     pids = setting("STANDIN_NVML_PIDS", "");
     errors = setting("STANDIN_NVML_ERRORS", "");
     delays = setting("STANDIN_NVML_DELAYS", "");
@@ -171,17 +174,35 @@ nvmlReturn_t nvmlDeviceGetMemoryInfo_v2(nvmlDevice_t device, nvmlMemory_v2_t *me
     return enter(__func__);
 }
 
-nvmlReturn_t nvmlDeviceGetComputeRunningProcesses_v3(nvmlDevice_t device, unsigned *infoCount,
-                                                     nvmlProcessInfo_t *infos) {
+nvmlReturn_t nvmlSystemGetDriverVersion(char *version, unsigned length) {
+    snprintf(version, length, "%s", driver);
+    return enter(__func__);
+}
+
+static nvmlReturn_t list_processes(const char *call, nvmlDevice_t device, unsigned *infoCount,
+                                   void *records, size_t record_size) {
     unsigned capacity = *infoCount, count = 0;
     unsigned instance = is_partition(device) || is_partitioned(device) ? 1 : 0xFFFFFFFF;
     char *end = NULL;
     for (const char *at = pids; *at; at = end + (*end != '\0'), count++) {
         unsigned pid = strtoul(at, &end, 10);
         if (count < capacity)
-            infos[count] =
+            *(nvmlProcessInfo_t *)((char *)records + count * record_size) =
                 (nvmlProcessInfo_t){pid, (1024 + number_of(device)) * MIB, instance, instance};
     }
     *infoCount = count;
-    return count > capacity ? NVML_ERROR_INSUFFICIENT_SIZE : enter(__func__);
+    return count > capacity ? NVML_ERROR_INSUFFICIENT_SIZE : enter(call);
+}
+
+__typeof__(nvmlDeviceGetComputeRunningProcesses_v3) nvmlDeviceGetComputeRunningProcesses_v2;
+
+nvmlReturn_t nvmlDeviceGetComputeRunningProcesses_v2(nvmlDevice_t device, unsigned *infoCount,
+                                                     nvmlProcessInfo_t *infos) {
+    return list_processes(__func__, device, infoCount, infos, sizeof *infos);
+}
+
+nvmlReturn_t nvmlDeviceGetComputeRunningProcesses_v3(nvmlDevice_t device, unsigned *infoCount,
+                                                     nvmlProcessInfo_t *infos) {
+    bool is_longer = strverscmp(driver, "535.43") >= 0 && strverscmp(driver, "535.98") < 0;
+    return list_processes(__func__, device, infoCount, infos, sizeof *infos + (is_longer ? 8 : 0));
 }

@@ -54,6 +54,8 @@ TEST(throttle_reasons_are_translated) {
     } cases[] = {{"0x2", THROTTLE_CLOCK_SETTING},
                  {"0x5", THROTTLE_POWER},
                  {"0x10", THROTTLE_SYNC_BOOST},
+                 {"0x200", THROTTLE_BOARD_LIMIT},
+                 {"0x400", THROTTLE_RELIABILITY},
                  {"0x20", THROTTLE_THERMAL},
                  {"0x48", THROTTLE_THERMAL | THROTTLE_HARDWARE},
                  {"0x88", THROTTLE_POWER | THROTTLE_HARDWARE}};
@@ -96,6 +98,16 @@ TEST(only_watched_processes_get_their_gpu_memory) {
     COLLECT_UNTIL(readings(METRIC_PROCESS_GPU_MEMORY, GPU0, 72).count >= 2);
     assert_int_equal(readings(METRIC_PROCESS_GPU_MEMORY, GPU0, 72).last, 1024 * MIB);
     assert_int_equal(readings(METRIC_PROCESS_GPU_MEMORY, "", 71).count, 0);
+}
+
+TEST(early_535_drivers_list_every_process) {
+    SET("DRIVER", "535.54.03");
+    SET("PIDS", "71,72,73");
+    start("off,gpu-memory=1ms");
+    monitors_watch(running, 71);
+    monitors_watch(running, 73);
+    COLLECT_UNTIL(readings(METRIC_PROCESS_GPU_MEMORY, GPU0, 71).count >= 3);
+    assert_int_equal(readings(METRIC_PROCESS_GPU_MEMORY, GPU0, 73).last, 1024 * MIB);
 }
 
 TEST(the_slow_process_list_is_not_asked_for_without_a_job) {
@@ -185,6 +197,7 @@ int main(void) {
         CASE(a_driver_without_instant_power_gives_the_average),
         CASE(a_failing_gpu_is_noted_once),
         CASE(only_watched_processes_get_their_gpu_memory),
+        CASE(early_535_drivers_list_every_process),
         CASE(the_slow_process_list_is_not_asked_for_without_a_job),
         CASE(mig_instances_have_memory_and_their_parent_has_the_sensors),
         CASE(a_gpu_of_another_job_is_skipped),

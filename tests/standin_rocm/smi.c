@@ -92,7 +92,8 @@ amdsmi_status_t amdsmi_get_clock_info(amdsmi_processor_handle processor_handle,
 
 amdsmi_status_t amdsmi_get_gpu_metrics_info(amdsmi_processor_handle processor_handle,
                                             amdsmi_gpu_metrics_t *pgpu_metrics) {
-    memset(pgpu_metrics, 0xFF, sizeof *pgpu_metrics);
+    volatile size_t grown = sizeof *pgpu_metrics + 4096; /* as in a later release of this soname */
+    memset(pgpu_metrics, 0xFF, grown);
     if (IS_RADEON(processor_handle))
         pgpu_metrics->indep_throttle_status = UINT64_C(1) << 36; /* the hot spot's temperature */
     return OK;

@@ -51,9 +51,9 @@ static bool make_plan(const measured_launch *launch, failure *why) {
 
 static bool configure(failure *why) {
     const char *step = "configuring the replay";
-    __auto_type size =
-        RANGE_PARAMS(GetCounterDataSize, .pMetricNames = names, .numMetrics = REPLAY_MEASURE_COUNT,
-                     .maxNumOfRanges = 1, .maxNumRangeTreeNodes = 1);
+    __auto_type size = RANGE_PARAMS(GetCounterDataSize, .pMetricNames = state.plan.counted,
+                                    .numMetrics = state.plan.counted_count, .maxNumOfRanges = 1,
+                                    .maxNumRangeTreeNodes = 1);
     if (!perf_check(api.cuptiRangeProfilerGetCounterDataSize(&size), step, why))
         return false;
     if (!(state.counts = calloc(1, state.counts_size = size.counterDataSize)))

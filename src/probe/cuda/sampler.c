@@ -1,5 +1,6 @@
 #include "probe/cuda/sampler.h"
 
+#include "base/cupti_sizes.h"
 #include "base/perf_metrics.h"
 #include "probe/annotate.h"
 #include "probe/cuda/modules.h"
@@ -24,9 +25,9 @@ enum { OLDEST_SAMPLING_API = 22 };
 #define SAMPLING_MEMBER(name) __typeof__(cuptiPCSampling##name) *name;
 static struct { SAMPLING_FUNCTIONS(SAMPLING_MEMBER) } sampling;
 
-#define CALL(name, ...)                                                                 \
-    sampling.name(&(CUpti_PCSampling##name##Params){CUpti_PCSampling##name##ParamsSize, \
-                                                    .ctx = self->context, __VA_ARGS__})
+#define CALL(name, ...)                                                                           \
+    sampling.name(&(CUpti_PCSampling##name##Params){PC_SAMPLING_SIZE(name), .ctx = self->context, \
+                                                    __VA_ARGS__})
 #define ATTRIBUTE(TYPE, ...)                                                         \
     (CUpti_PCSamplingConfigurationInfo) {                                            \
         CUPTI_PC_SAMPLING_CONFIGURATION_ATTR_TYPE_##TYPE, .attributeData.__VA_ARGS__ \
@@ -138,7 +139,7 @@ static CUptiResult configure(sampler *self, const pc_settings *chosen) {
             ATTRIBUTE(SCRATCH_BUFFER_SIZE, scratchBufferSizeData = {(size_t)chosen->scratch_bytes});
     CUptiResult result =
         sampling.SetConfigurationAttribute(&(CUpti_PCSamplingConfigurationInfoParams){
-            CUpti_PCSamplingConfigurationInfoParamsSize, NULL, self->context, count, all});
+            PC_SAMPLING_SIZE(ConfigurationInfo), NULL, self->context, count, all});
     for (size_t i = 0; i < count && !result; i++)
         result = all[i].attributeStatus;
     return result;

@@ -1,4 +1,4 @@
-/* NCCL looks up ncclProfiler_v6, then _v5 and so on, and takes the first table that it finds. Here
+/* NCCL looks up ncclProfiler_v8, then _v7 and so on, and takes the first table that it finds. Here
  * these symbols are indirect, so that dlsym asks what to give. That lets the plug-in which NCCL
  * would have loaded by itself take our place, whichever version it is written for. */
 #include "probe/annotate.h"
@@ -12,7 +12,7 @@
 
 #define USUAL_PLUGIN "libnccl-profiler.so"
 #define NETWORK_PLUGIN "libnccl-net"
-enum { NEWEST_VERSION = 6 };
+enum { NEWEST_VERSION = 16 }; /* NCCL 2.32 has 8; each release may add one */
 
 static void note_once(const char *text) {
     static atomic_flag noted = ATOMIC_FLAG_INIT;
@@ -74,3 +74,13 @@ OFFER(3, NULL);
 OFFER(4, &own_profiler_v4);
 OFFER(5, &own_profiler_v5);
 OFFER(6, NULL);
+OFFER(7, NULL);
+OFFER(8, NULL);
+OFFER(9, NULL);
+OFFER(10, NULL);
+OFFER(11, NULL);
+OFFER(12, NULL);
+OFFER(13, NULL);
+OFFER(14, NULL);
+OFFER(15, NULL);
+OFFER(16, NULL);

@@ -10,7 +10,8 @@
 
 // clang-format off
 #define PM_FUNCTIONS(FUNCTION) \
-    FUNCTION(cuptiGetTimestamp) FUNCTION(cuptiPmSamplingGetCounterAvailability) \
+    FUNCTION(cuptiGetVersion) FUNCTION(cuptiGetTimestamp) \
+    FUNCTION(cuptiPmSamplingGetCounterAvailability) \
     FUNCTION(cuptiPmSamplingSetConfig) FUNCTION(cuptiPmSamplingGetCounterDataSize) \
     FUNCTION(cuptiPmSamplingCounterDataImageInitialize) FUNCTION(cuptiPmSamplingStart) \
     FUNCTION(cuptiPmSamplingStop) FUNCTION(cuptiPmSamplingDecodeData) \
@@ -20,7 +21,7 @@
 
 #define HELD_TIME SECOND                 /* by the hardware's buffer */
 #define DECODED_TIME (500 * MILLISECOND) /* at once; decoding costs more with more room */
-enum { LEAST_BUFFER = 8 << 20, MOST_ROUNDS = 4 };
+enum { LEAST_BUFFER = 8 << 20, MOST_ROUNDS = 4, API_WITH_APPEND_MODE = 26 /* 12.8 */ };
 
 static struct { PM_FUNCTIONS(PERF_POINTER) } api;
 
@@ -57,19 +58,24 @@ static bool find_available(perf_plan *plan, size_t ordinal, failure *why) {
 }
 
 static bool configure(pm_sampler *self, const char *chip, int64_t period, failure *why) {
-    __auto_type config = CUPTI_PARAMS(
-        PmSampling_SetConfig, .pPmSamplingObject = self->object,
-        .configSize = self->plan.config_size, .pConfig = self->plan.config,
-        .hardwareBufferSize =
-            MAX(LEAST_BUFFER, roundup(HELD_TIME / period * RECORD_BYTES, 1 << 20)),
-        .samplingInterval = period,
-        .triggerMode = strcmp(chip, "GA100") != 0
-                           ? CUPTI_PM_SAMPLING_TRIGGER_MODE_GPU_TIME_INTERVAL
-                           : CUPTI_PM_SAMPLING_TRIGGER_MODE_GPU_SYSCLK_INTERVAL,
-        .hwBufferAppendMode = CUPTI_PM_SAMPLING_HARDWARE_BUFFER_APPEND_MODE_KEEP_LATEST);
-    __auto_type size = CUPTI_PARAMS(
-        PmSampling_GetCounterDataSize, .pPmSamplingObject = self->object, .pMetricNames = names,
-        .numMetrics = HARDWARE_METRICS, .maxSamples = (uint32_t)(DECODED_TIME / period));
+    __auto_type config =
+        CUPTI_PARAMS(PmSampling_SetConfig, .pPmSamplingObject = self->object,
+                     .configSize = self->plan.config_size, .pConfig = self->plan.config,
+                     .hardwareBufferSize =
+                         MAX(LEAST_BUFFER, roundup(HELD_TIME / period * RECORD_BYTES, 1 << 20)),
+                     .samplingInterval = period,
+                     .triggerMode = strcmp(chip, "GA100") != 0
+                                        ? CUPTI_PM_SAMPLING_TRIGGER_MODE_GPU_TIME_INTERVAL
+                                        : CUPTI_PM_SAMPLING_TRIGGER_MODE_GPU_SYSCLK_INTERVAL);
+    uint32_t version = 0;
+    if (api.cuptiGetVersion(&version) == CUPTI_SUCCESS && version >= API_WITH_APPEND_MODE) {
+        config.structSize = SIZE_THROUGH(CUpti_PmSampling_SetConfig_Params, hwBufferAppendMode);
+        config.hwBufferAppendMode = CUPTI_PM_SAMPLING_HARDWARE_BUFFER_APPEND_MODE_KEEP_LATEST;
+    }
+    __auto_type size =
+        CUPTI_PARAMS(PmSampling_GetCounterDataSize, .pPmSamplingObject = self->object,
+                     .pMetricNames = self->plan.counted, .numMetrics = self->plan.counted_count,
+                     .maxSamples = (uint32_t)(DECODED_TIME / period));
     if (!perf_check(api.cuptiPmSamplingSetConfig(&config), "configuring sampling", why) ||
         !perf_check(api.cuptiPmSamplingGetCounterDataSize(&size), "sizing the samples", why))
         return false;

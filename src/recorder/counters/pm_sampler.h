@@ -7,7 +7,8 @@
  *
  * Assumed, and not seen on a GPU:
  *   - The first sample has no valid start.
- *   - When the buffer overflows, decoding goes on with the latest samples.
+ *   - When the buffer overflows, decoding goes on with the latest samples, or with the oldest
+ *     before CUPTI 12.8.
  *   - A sample takes at most RECORD_BYTES of that buffer, which is host memory.
  *   - GA100, which has no timer for this, counts about a cycle a nanosecond.
  *   - The driver frees the counters of a process that is killed. */

@@ -32,6 +32,15 @@ enum { MAX_HANDLES = 128, MAX_PROCESSES = 256, PARTITION_SHIFT = 28 };
 enum { NO_READING = UINT16_MAX };
 #define UNKNOWN_ID UINT32_MAX
 
+/* Its structs grow within one major version, and it fills all of its own. This points to a zeroed
+ * one with room behind it. */
+#define WITH_ROOM(type)                         \
+    (&(union {                                  \
+          char room[sizeof(type) + (64 << 10)]; \
+          type value;                           \
+      }){{0}}                                   \
+          .value)
+
 static void load(void) {
     void *library = rocm_open(AMDSMI_LIBRARY);
     if (!library) {
@@ -63,22 +72,22 @@ static uint64_t unique_id_of(uint32_t node, const char *serial) {
 }
 
 static void add_device(gpu_devices *devices, amdsmi_processor_handle handle) {
-    amdsmi_asic_info_t asic = {0};
-    amdsmi_kfd_info_t kfd = {0};
+    amdsmi_asic_info_t *asic = WITH_ROOM(amdsmi_asic_info_t);
+    amdsmi_kfd_info_t *kfd = WITH_ROOM(amdsmi_kfd_info_t);
     uint64_t address = 0;
     if (CALL(get_gpu_bdf_id, handle, &address) != AMDSMI_STATUS_SUCCESS)
         return;
-    if (CALL(get_gpu_asic_info, handle, &asic) != AMDSMI_STATUS_SUCCESS)
-        asic = (amdsmi_asic_info_t){0};
-    if (CALL(get_gpu_kfd_info, handle, &kfd) != AMDSMI_STATUS_SUCCESS)
-        kfd = (amdsmi_kfd_info_t){.node_id = UNKNOWN_ID, .current_partition_id = UNKNOWN_ID};
+    if (CALL(get_gpu_asic_info, handle, asic) != AMDSMI_STATUS_SUCCESS)
+        *asic = (amdsmi_asic_info_t){0};
+    if (CALL(get_gpu_kfd_info, handle, kfd) != AMDSMI_STATUS_SUCCESS)
+        *kfd = (amdsmi_kfd_info_t){.node_id = UNKNOWN_ID, .current_partition_id = UNKNOWN_ID};
     /* Some drivers put a partition's number where the PCI function is, and only this tells. */
-    uint32_t partition = kfd.current_partition_id != UNKNOWN_ID ? kfd.current_partition_id
-                                                                : address >> PARTITION_SHIFT & 0xF;
+    uint32_t partition = kfd->current_partition_id != UNKNOWN_ID ? kfd->current_partition_id
+                                                                 : address >> PARTITION_SHIFT & 0xF;
     gpu_device device = {.handle = handle, .is_partition = partition != 0};
-    rocm_spell_uuid(device.uuid, sizeof device.uuid, unique_id_of(kfd.node_id, asic.asic_serial),
+    rocm_spell_uuid(device.uuid, sizeof device.uuid, unique_id_of(kfd->node_id, asic->asic_serial),
                     (uint32_t)(address >> 32), (address & 0xFFFF) | partition);
-    snprintf(device.model, sizeof device.model, "%.95s", asic.market_name);
+    snprintf(device.model, sizeof device.model, "%.95s", asic->market_name);
     *LIST_PUSH(*devices) = device;
 }
 
@@ -141,10 +150,10 @@ static gpu_answer deliver(amdsmi_status_t status, tape_metric_id metric, uint64_
 }
 
 static gpu_answer ask_use(const gpu_device *device, gpu_output *output, failure *why) {
-    amdsmi_engine_usage_t percent = {0};
-    amdsmi_status_t status = SENSOR(device, get_gpu_activity, &percent);
-    deliver(status, METRIC_GPU_MEMORY_USE, percent.umc_activity, 10, output, why);
-    return deliver(status, METRIC_GPU_USE, percent.gfx_activity, 10, output, why);
+    amdsmi_engine_usage_t *percent = WITH_ROOM(amdsmi_engine_usage_t);
+    amdsmi_status_t status = SENSOR(device, get_gpu_activity, percent);
+    deliver(status, METRIC_GPU_MEMORY_USE, percent->umc_activity, 10, output, why);
+    return deliver(status, METRIC_GPU_USE, percent->gfx_activity, 10, output, why);
 }
 
 /* Instinct GPUs from the MI300 on have no sensor at the edge. */
@@ -160,31 +169,31 @@ static gpu_answer ask_temperature(const gpu_device *device, gpu_output *output, 
 
 /* A GPU has one of the two, in watts. */
 static gpu_answer ask_power(const gpu_device *device, gpu_output *output, failure *why) {
-    amdsmi_power_info_t power = {0};
-    amdsmi_status_t status = SENSOR(device, get_power_info, &power);
-    uint64_t watts = power.current_socket_power;
+    amdsmi_power_info_t *power = WITH_ROOM(amdsmi_power_info_t);
+    amdsmi_status_t status = SENSOR(device, get_power_info, power);
+    uint64_t watts = power->current_socket_power;
     if (!watts || watts >= NO_READING)
-        watts = power.average_socket_power;
+        watts = power->average_socket_power;
     return deliver(status, METRIC_GPU_POWER, watts, 1000, output, why);
 }
 
 static gpu_answer ask_shader_clock(const gpu_device *device, gpu_output *output, failure *why) {
-    amdsmi_clk_info_t clock = {0};
-    amdsmi_status_t status = SENSOR(device, get_clock_info, AMDSMI_CLK_TYPE_GFX, &clock);
-    return deliver(status, METRIC_GPU_SM_CLOCK, clock.clk, 1, output, why);
+    amdsmi_clk_info_t *clock = WITH_ROOM(amdsmi_clk_info_t);
+    amdsmi_status_t status = SENSOR(device, get_clock_info, AMDSMI_CLK_TYPE_GFX, clock);
+    return deliver(status, METRIC_GPU_SM_CLOCK, clock->clk, 1, output, why);
 }
 
 static gpu_answer ask_memory_clock(const gpu_device *device, gpu_output *output, failure *why) {
-    amdsmi_clk_info_t clock = {0};
-    amdsmi_status_t status = SENSOR(device, get_clock_info, AMDSMI_CLK_TYPE_MEM, &clock);
-    return deliver(status, METRIC_GPU_MEMORY_CLOCK, clock.clk, 1, output, why);
+    amdsmi_clk_info_t *clock = WITH_ROOM(amdsmi_clk_info_t);
+    amdsmi_status_t status = SENSOR(device, get_clock_info, AMDSMI_CLK_TYPE_MEM, clock);
+    return deliver(status, METRIC_GPU_MEMORY_CLOCK, clock->clk, 1, output, why);
 }
 
 /* The driver has 16 bits each for limits on power, on current, on temperature, and for others. */
 static gpu_answer ask_throttle(const gpu_device *device, gpu_output *output, failure *why) {
-    amdsmi_gpu_metrics_t metrics = {0};
-    amdsmi_status_t status = SENSOR(device, get_gpu_metrics_info, &metrics);
-    uint64_t limits = metrics.indep_throttle_status;
+    amdsmi_gpu_metrics_t *metrics = WITH_ROOM(amdsmi_gpu_metrics_t);
+    amdsmi_status_t status = SENSOR(device, get_gpu_metrics_info, metrics);
+    uint64_t limits = metrics->indep_throttle_status;
     uint64_t bits = (limits & UINT32_MAX ? THROTTLE_POWER : 0) |
                     (limits >> 32 & UINT16_MAX ? THROTTLE_THERMAL : 0) |
                     (limits >> 48 ? THROTTLE_HARDWARE : 0);

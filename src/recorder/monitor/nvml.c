@@ -5,6 +5,7 @@
 #include <dlfcn.h>
 #include <nvml.h>
 #include <pthread.h>
+#include <string.h>
 
 /* The successors of the temperature and throttle calls are missing from early CUDA 12 drivers. */
 #pragma GCC diagnostic ignored "-Wdeprecated-declarations"
@@ -16,18 +17,22 @@
     F(DeviceGetMigDeviceHandleByIndex) F(DeviceGetUtilizationRates) F(DeviceGetTemperature) \
     F(DeviceGetFieldValues) F(DeviceGetPowerUsage) F(DeviceGetClockInfo) \
     F(DeviceGetCurrentClocksThrottleReasons) F(DeviceGetMemoryInfo_v2) \
-    F(DeviceGetComputeRunningProcesses_v3)
+    F(DeviceGetComputeRunningProcesses_v3) F(SystemGetDriverVersion)
 // clang-format on
 
 #define NVML_MEMBER(name) __typeof__(nvml##name) *name;
 static struct {
     NVML_FUNCTIONS(NVML_MEMBER)
+    __typeof__(nvmlDeviceGetComputeRunningProcesses_v3) *DeviceGetComputeRunningProcesses_v2;
     failure load_failure;
 } nvml;
 
 #define CALL(name, ...) (nvml.name ? nvml.name(__VA_ARGS__) : NVML_ERROR_FUNCTION_NOT_FOUND)
 
 enum { MAX_PROCESSES = 1024 };
+
+/* Reasons for lower clocks that the headers name from CUDA 13.5 on. */
+enum { BOARD_LIMIT = 0x200, RELIABILITY = 0x400 };
 
 static void load(void) {
     void *library = dlopen("libnvidia-ml.so.1", RTLD_LAZY | RTLD_LOCAL);
@@ -39,6 +44,7 @@ static void load(void) {
     }
 #define NVML_LOOKUP(name) nvml.name = (__typeof__(nvml.name))dlsym(library, "nvml" #name);
     NVML_FUNCTIONS(NVML_LOOKUP)
+    NVML_LOOKUP(DeviceGetComputeRunningProcesses_v2)
 }
 
 static const char *describe(nvmlReturn_t result) {
@@ -189,6 +195,8 @@ static int64_t throttle_bits(unsigned long long reasons) {
         {nvmlClocksEventReasonApplicationsClocksSetting, THROTTLE_CLOCK_SETTING},
         {nvmlClocksEventReasonDisplayClockSetting, THROTTLE_CLOCK_SETTING},
         {nvmlClocksEventReasonSyncBoost, THROTTLE_SYNC_BOOST},
+        {BOARD_LIMIT, THROTTLE_BOARD_LIMIT},
+        {RELIABILITY, THROTTLE_RELIABILITY},
     };
     int64_t bits = 0;
     for (size_t i = 0; i < COUNT_OF(causes); i++)
@@ -210,12 +218,23 @@ static gpu_answer ask_memory(const gpu_device *device, gpu_output *output, failu
     return deliver(result, METRIC_GPU_MEMORY_TOTAL, (int64_t)memory.total, output, why);
 }
 
+/* Drivers 535.43 to 535.86 write longer records for the third version of the call, and some later
+ * ones of that branch lack it. The second has the usual records everywhere. */
+static bool needs_second_version(void) {
+    char version[NVML_SYSTEM_DRIVER_VERSION_BUFFER_SIZE];
+    return !nvml.DeviceGetComputeRunningProcesses_v3 ||
+           CALL(SystemGetDriverVersion, version, sizeof version) != NVML_SUCCESS ||
+           !strncmp(version, "535.", 4);
+}
+
 static gpu_answer ask_processes(const gpu_device *device, gpu_output *output, failure *why) {
     const unsigned no_instance = 0xFFFFFFFF;
     nvmlProcessInfo_t processes[MAX_PROCESSES];
     unsigned count = MAX_PROCESSES;
     nvmlReturn_t result =
-        CALL(DeviceGetComputeRunningProcesses_v3, device->handle, &count, processes);
+        needs_second_version()
+            ? CALL(DeviceGetComputeRunningProcesses_v2, device->handle, &count, processes)
+            : CALL(DeviceGetComputeRunningProcesses_v3, device->handle, &count, processes);
     for (unsigned i = 0; result == NVML_SUCCESS && i < count; i++) {
         /* A parent lists its partitions' processes again. Every context takes memory, so 0 means
          * "not available", as -1 does. */
