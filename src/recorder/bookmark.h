@@ -14,6 +14,11 @@ typedef enum {
     NOTE_RING,
     NOTE_THREAD_NAME,
     NOTE_MAPPING,
+    NOTE_WRITTEN_OFF,
+    NOTE_QUEUE,
+    NOTE_SPEC,
+    NOTE_EVENT_ORDER,
+    NOTE_OPEN_WAIT,
     /* Each of these goes with the next event. */
     NOTE_PROCESS,
     NOTE_SCOPE,
@@ -27,6 +32,9 @@ typedef enum {
     NOTE_COLLECTIVE,
     NOTE_BLOCK,
     NOTE_HOLDING,
+    NOTE_LOGGED,
+    NOTE_OPEN_LAUNCH,
+    NOTE_SUSPECT,
 } note_type;
 
 /* A note belongs to the last process, and ring, before it. bookmark_save.c shows each layout. */
@@ -37,6 +45,19 @@ typedef struct {
 } bookmark_note;
 
 enum { FLAG_A = 1, FLAG_B = 2, FLAG_C = 4, FLAG_D = 8, OP_SHIFT = 8 };
+
+typedef struct {
+    LIST(bookmark_note) notes;
+    LIST(tape_event) events;
+} bookmark_draft;
+
+void bookmark_add(bookmark_draft *out, bookmark_note note);
+void bookmark_add_with(bookmark_draft *out, tape_event event, bookmark_note note);
+
+/* Times in a bookmark are subtracted freely, so absurd ones must not get in. */
+static inline int64_t bookmark_time(uint64_t value) {
+    return value < (UINT64_C(1) << 60) ? (int64_t)value : 0;
+}
 
 bool bookmark_commit(recorder *rec, failure *why);
 

@@ -4,6 +4,7 @@
 #include "recorder/annotations.h"
 #include "recorder/collectives.h"
 #include "recorder/drain.h"
+#include "recorder/estimates/log_bookmark.h"
 #include "recorder/ledger.h"
 #include "recorder/processes.h"
 #include "recorder/scopes.h"
@@ -18,12 +19,8 @@ typedef struct {
     ring_state *ring;
     bookmark_note ring_note;
     uint32_t correlation;
+    log_restorer log;
 } restorer;
-
-/* Times in a bookmark are subtracted freely, so absurd ones must not get in. */
-static int64_t as_time(uint64_t value) {
-    return value < (UINT64_C(1) << 60) ? (int64_t)value : 0;
-}
 
 static void enter_process(restorer *at, const bookmark_note *note, tape_ref process) {
     at->ring = NULL;
@@ -40,7 +37,7 @@ static void restore_process(restorer *at, const bookmark_note *note, tape_event 
     if (at->job) {
         at->job->seen = at->job->tallied_at = at->job->gpu.last_progress = event.end;
         at->job->record_count = (uint32_t)note->values[1];
-        at->job->costed_at = as_time(note->values[2]);
+        at->job->costed_at = bookmark_time(note->values[2]);
         return;
     }
     life.end = TAPE_LOST_SIGHT;
@@ -79,10 +76,10 @@ static void restore_launch(restorer *at, const bookmark_note *note, tape_event e
         stream_remember(stream, event);
         return;
     }
-    int64_t took = as_time(note->values[0]);
+    int64_t took = bookmark_time(note->values[0]);
     ledger_add(gpu, (pending_launch){.launched = event.start,
                                      .returned = took ? event.start + took : 0,
-                                     .stuck_since = as_time(note->values[1]),
+                                     .stuck_since = bookmark_time(note->values[1]),
                                      .correlation = at->correlation += note->index,
                                      .site = event.site,
                                      .op = note->flags >> OP_SHIFT,
@@ -94,24 +91,27 @@ static void restore_launch(restorer *at, const bookmark_note *note, tape_event e
 
 static void restore_collective(restorer *at, const bookmark_note *note, tape_event event) {
     const tape_standing *site = tape_get_standing(at->rec->dict, event.site);
-    collectives_add(
-        &at->job->collectives,
-        (tracked_collective){.called = event.start,
-                             .finished = site->state == TAPE_LAUNCH_TIMED ? event.end : 0,
-                             .sequence = event.value,
-                             .communicator = (tape_ref)site->communicator,
-                             .site = (tape_ref)site->collective,
-                             .ring = (uint32_t)note->values[0],
-                             .group = (uint32_t)note->values[1],
-                             .correlation = note->index,
-                             .phase = (note->flags >> OP_SHIFT) % PHASE_COUNT,
-                             .silent = note->flags & FLAG_A});
+    collective_phase phase = (note->flags >> OP_SHIFT) % PHASE_COUNT;
+    bool estimated = site->state == TAPE_LAUNCH_FINISHED && phase == CLOSED;
+    collectives_add(&at->job->collectives,
+                    (tracked_collective){
+                        .called = event.start,
+                        .finished = site->state == TAPE_LAUNCH_TIMED || estimated ? event.end : 0,
+                        .estimated = estimated,
+                        .sequence = event.value,
+                        .communicator = (tape_ref)site->communicator,
+                        .site = (tape_ref)site->collective,
+                        .ring = (uint32_t)note->values[0],
+                        .group = (uint32_t)note->values[1],
+                        .launch = note->values[2],
+                        .phase = phase,
+                        .silent = note->flags & FLAG_A});
 }
 
 static void restore_event(restorer *at, const bookmark_note *note, tape_event event) {
     tape_kind kind = tape_kind_of(at->rec->dict, event.site);
-    event.start = as_time(event.start);
-    event.end = as_time(event.end);
+    event.start = bookmark_time(event.start);
+    event.end = bookmark_time(event.end);
     if (note->type == NOTE_PROCESS && kind == TAPE_LIFE) {
         restore_process(at, note, event);
     } else if (!at->job || !at->job->token) { /* nothing more will come: it is final as it is */
@@ -121,9 +121,11 @@ static void restore_event(restorer *at, const bookmark_note *note, tape_event ev
     } else if (note->type == NOTE_CALL && kind == TAPE_SYNC && at->ring) {
         const tape_sync *sync = tape_get_sync(at->rec->dict, event.site);
         at->ring->call = (open_call){event.start, sync->stream, sync->path,
-                                     sync->call,  note->index,  note->flags >> OP_SHIFT};
+                                     sync->call,  note->index,  .op = note->flags >> OP_SHIFT};
     } else if (note->type == NOTE_RANGE && kind == TAPE_SCOPE) {
         restore_range(at, note, event);
+    } else if (kind == TAPE_LAUNCH && note->type >= NOTE_LOGGED) {
+        log_restore(at->rec, at->job, at->ring, &at->log, note, event);
     } else if (kind == TAPE_LAUNCH) {
         restore_launch(at, note, event);
     } else if (kind == TAPE_STANDING) {
@@ -148,9 +150,13 @@ static void restore_process_note(restorer *at, const bookmark_note *note) {
     } else if (note->type == NOTE_GPU) {
         job->gpu.holding = note->flags;
         job->gpu.oldest_held = note->index;
-        job->gpu.last_look = as_time(note->values[0]);
-        job->gpu.fault_at = as_time(note->values[1]);
-        job->gpu.last_gap_start = as_time(note->values[2]);
+        job->gpu.last_look = bookmark_time(note->values[0]);
+        job->gpu.fault_at = bookmark_time(note->values[1]);
+        job->gpu.last_gap_start = bookmark_time(note->values[2]);
+    } else if (note->type == NOTE_WRITTEN_OFF) {
+        job->gpu.written_off = note->index;
+    } else if (note->type >= NOTE_QUEUE) {
+        log_restore(at->rec, job, at->ring, &at->log, note, (tape_event){0});
     } else if (note->type == NOTE_MAPPING) {
         allocations_map(job, (memory_mapping){note->values[0], note->values[1], note->values[2]});
     } else if (note->type == NOTE_RING) {
@@ -175,12 +181,12 @@ static void restore_note(restorer *at, const bookmark_note *note) {
     if (note->type == NOTE_CLOCK) {
         at->same_session = rec->joined.shared && note->values[0] == rec->clock.began.tick;
         if (at->same_session)
-            rec->clock.current = (clock_pair){note->values[1], as_time(note->values[2])};
+            rec->clock.current = (clock_pair){note->values[1], bookmark_time(note->values[2])};
     } else if (!at->same_session) {
         return;
     } else if (note->type == NOTE_ROOT) {
         rec->root_finished = note->flags;
-        rec->root_execed_at = as_time(note->values[0]);
+        rec->root_execed_at = bookmark_time(note->values[0]);
     } else if (note->type == NOTE_FINISHED_PROCESS) {
         view_remove_files(&rec->joined, note->values[0]);
     } else if (at->job && at->job->token) {

@@ -12,8 +12,8 @@ enum { RECENT_COLLECTIVES = 16, RECENT_TRANSFERS = 1, MAX_AWAITING_LAUNCH = 1 <<
 void collectives_add(collective_ledger *all, tracked_collective entry) {
     all->in_use = true;
     if (entry.phase == AWAITS_TIMING) {
-        entry.earlier = (uint32_t)map_get(&all->by_correlation, entry.correlation);
-        map_put(&all->by_correlation, entry.correlation, all->lists[AWAITS_TIMING].count + 1);
+        entry.earlier = (uint32_t)map_get(&all->by_launch, entry.launch);
+        map_put(&all->by_launch, entry.launch, all->lists[AWAITS_TIMING].count + 1);
     }
     tracked_collectives *list = &all->lists[entry.phase];
     *LIST_PUSH(*list) = entry; // NOLINT(*NullDereference): a list with room has items
@@ -22,7 +22,7 @@ void collectives_add(collective_ledger *all, tracked_collective entry) {
 void collectives_free(collective_ledger *all) {
     for (int phase = 0; phase < PHASE_COUNT; phase++)
         LIST_FREE(all->lists[phase]);
-    map_free(&all->by_correlation);
+    map_free(&all->by_launch);
 }
 
 static void write_untimed(recorder *rec, const tracked_collective *entry) {
@@ -36,12 +36,20 @@ static void close_untimed(recorder *rec, process_state *job, tracked_collective 
     collectives_add(&job->collectives, entry);
 }
 
+static bool is_untraced(uint64_t launch) {
+    return launch > UINT32_MAX;
+}
+
+static const pending_launch *traced_launch(process_state *job, uint64_t launch) {
+    return launch && !is_untraced(launch) ? ledger_find(&job->gpu, (uint32_t)launch) : NULL;
+}
+
 static void await_timing(recorder *rec, process_state *job, tracked_collective entry,
-                         const pending_launch *launch) {
+                         const ring_state *launcher) {
     tape_collective site = *tape_get_collective(rec->dict, entry.site);
-    site.stream = tape_get_launch(rec->dict, launch->site)->stream;
+    site.stream = launcher->nccl_stream;
     entry.site = tape_put_collective(rec->dict, site);
-    entry.correlation = launch->correlation;
+    entry.launch = launcher->nccl_launch;
     entry.phase = AWAITS_TIMING;
     collectives_add(&job->collectives, entry);
 }
@@ -65,6 +73,11 @@ static void begin_group(recorder *rec, process_state *job, ring_state *ring, uin
 
 static void write_timed(recorder *rec, tracked_collective *entry, tape_event kernel) {
     entry->finished = MAX(kernel.end, entry->called);
+    entry->estimated = !kernel.site;
+    if (entry->estimated) { /* its time is mostly waiting, which no model knows */
+        write_untimed(rec, entry);
+        return;
+    }
     tape_collective site = *tape_get_collective(rec->dict, entry->site);
     site.stream = tape_get_kernel(rec->dict, kernel.site)->stream;
     site.timed = true;
@@ -79,15 +92,13 @@ static void follow_launch(recorder *rec, process_state *job, ring_state *ring,
     if (ring->launched_group && ring->launched_group != entry.group)
         ring->nccl_launch = 0;
     ring->launched_group = entry.group;
-    const pending_launch *launch =
-        ring->nccl_launch ? ledger_find(&job->gpu, ring->nccl_launch) : NULL;
-    if (launch && launch->site && !launch->timed) {
-        await_timing(rec, job, entry, launch);
-    } else if (ring->nccl_launch && ring->nccl_launch == all->last_launch &&
-               all->last_timing.site) {
+    const pending_launch *launch = traced_launch(job, ring->nccl_launch);
+    if (ring->nccl_launch && ring->nccl_launch == all->last_launch && all->last_timing.end) {
         write_timed(rec, &entry, all->last_timing);
         entry.phase = CLOSED;
         collectives_add(all, entry);
+    } else if (is_untraced(ring->nccl_launch) || (launch && launch->site && !launch->timed)) {
+        await_timing(rec, job, entry, ring);
     } else {
         close_untimed(rec, job, entry);
     }
@@ -129,19 +140,19 @@ static bool awaits_several_kernels(const tracked_collectives *waiting, uint32_t 
     return false;
 }
 
-void collectives_note_launch(recorder *rec, process_state *job, ring_state *ring, tape_ref kernel) {
-    if (rec->owes_nccl_note && !job->collectives.in_use &&
-        is_nccl_kernel(tape_get_text(rec->dict, kernel))) {
+void collectives_note_launch(recorder *rec, process_state *job, ring_state *ring, uint64_t launch) {
+    if (rec->owes_nccl_note && !job->collectives.in_use) {
         rec->owes_nccl_note = false;
         emit_note(rec, NULL,
                   "collectives are not recorded: " NCCL_PLUGIN_VARIABLE
                   " is set already, and NCCL takes only one profiler");
     }
-    if (!job->collectives.in_use || !is_nccl_kernel(tape_get_text(rec->dict, kernel)))
+    if (!job->collectives.in_use)
         return;
-    ring->nccl_launch = job->collectives.last_launch = ring->call.correlation;
-    ring->launched_group = job->collectives.last_timing.site = 0;
-    const pending_launch *launch = ledger_find(&job->gpu, ring->call.correlation);
+    ring->nccl_launch = job->collectives.last_launch = launch;
+    ring->nccl_stream = ring->call.stream;
+    ring->launched_group = 0;
+    job->collectives.last_timing = (tape_event){0};
     tracked_collectives *waiting = &job->collectives.lists[AWAITS_LAUNCH];
     bool several = awaits_several_kernels(waiting, ring->id);
     size_t kept = 0;
@@ -154,34 +165,44 @@ void collectives_note_launch(recorder *rec, process_state *job, ring_state *ring
         if (several)
             close_untimed(rec, job, *entry);
         else
-            await_timing(rec, job, *entry, launch);
+            await_timing(rec, job, *entry, ring);
     }
     waiting->count = kept;
 }
 
-void collectives_note_timing(recorder *rec, process_state *job, uint32_t correlation,
+void collectives_note_timing(recorder *rec, process_state *job, uint64_t launch,
                              tape_event kernel) {
     collective_ledger *all = &job->collectives;
-    if (correlation == all->last_launch)
+    if (launch == all->last_launch)
         all->last_timing = kernel;
-    size_t place = map_get(&all->by_correlation, correlation);
-    if (!place)
-        return;
-    map_remove(&all->by_correlation, correlation);
+    size_t place = map_get(&all->by_launch, launch);
+    map_remove(&all->by_launch, launch);
     for (tracked_collective *entry; place; place = entry->earlier) {
         entry = &all->lists[AWAITS_TIMING].items[place - 1];
         write_timed(rec, entry, kernel);
     }
 }
 
+void collectives_note_state(process_state *job, uint64_t launch, tape_launch_state state) {
+    collective_ledger *all = &job->collectives;
+    size_t place = map_get(&all->by_launch, launch);
+    for (tracked_collective *entry; place; place = entry->earlier) {
+        entry = &all->lists[AWAITS_TIMING].items[place - 1];
+        entry->is_queued = true;
+        entry->state = state;
+    }
+}
+
 tape_event standing_event(recorder *rec, process_state *job, const tracked_collective *entry) {
-    const pending_launch *launch =
-        entry->phase == AWAITS_TIMING ? ledger_find(&job->gpu, entry->correlation) : NULL;
+    bool awaits_timing = entry->phase == AWAITS_TIMING;
+    const pending_launch *launch = awaits_timing ? traced_launch(job, entry->launch) : NULL;
     tape_standing site = {job->process, entry->communicator, entry->site, TAPE_LAUNCH_UNKNOWN};
     if (entry->finished)
-        site.state = TAPE_LAUNCH_TIMED;
+        site.state = entry->estimated ? TAPE_LAUNCH_FINISHED : TAPE_LAUNCH_TIMED;
     else if (launch && launch->site)
         site.state = launch_state_of(rec, job, launch);
+    else if (awaits_timing)
+        site.state = entry->state;
     return (tape_event){entry->called, MAX(entry->called, entry->finished), entry->sequence,
                         tape_put_standing(rec->dict, site)};
 }
@@ -190,11 +211,13 @@ static void close_those_without_launch(recorder *rec, process_state *job) {
     collective_ledger *all = &job->collectives;
     size_t count = all->lists[AWAITS_TIMING].count;
     all->lists[AWAITS_TIMING].count = 0;
-    map_free(&all->by_correlation);
+    map_free(&all->by_launch);
     for (size_t i = 0; i < count; i++) {
         tracked_collective entry = all->lists[AWAITS_TIMING].items[i];
         entry.phase = entry.finished ? CLOSED : entry.phase;
-        if (entry.finished || ledger_find(&job->gpu, entry.correlation))
+        bool is_held = entry.is_queued || traced_launch(job, entry.launch);
+        entry.is_queued = false;
+        if (entry.finished || is_held)
             collectives_add(all, entry);
         else
             close_untimed(rec, job, entry);
@@ -233,7 +256,7 @@ static void leave(recorder *rec, process_state *job, tape_ref communicator) {
                 list->items[kept++] = *entry;
                 continue;
             }
-            if (phase != CLOSED)
+            if (phase != CLOSED && !entry->finished)
                 write_untimed(rec, entry);
             tape_writer_add(rec->writer, standing_event(rec, job, entry));
         }

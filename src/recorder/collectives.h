@@ -6,10 +6,17 @@
 void collectives_read(recorder *rec, process_state *job, ring_state *ring,
                       const collective_record *read, int64_t time);
 
-/* The thread's call is the launch of this kernel. */
-void collectives_note_launch(recorder *rec, process_state *job, ring_state *ring, tape_ref kernel);
-void collectives_note_timing(recorder *rec, process_state *job, uint32_t correlation,
-                             tape_event kernel);
+/* A launch's id is its correlation if it is traced, and otherwise this. */
+static inline uint64_t untraced_launch_id(uint64_t tick) {
+    return tick | UINT64_C(1) << 63;
+}
+
+/* The thread's call is the launch of a communication kernel. */
+void collectives_note_launch(recorder *rec, process_state *job, ring_state *ring, uint64_t launch);
+/* It has finished. With no site, the times are only modelled. */
+void collectives_note_timing(recorder *rec, process_state *job, uint64_t launch, tape_event kernel);
+/* In each pass, for each untraced one that has not. */
+void collectives_note_state(process_state *job, uint64_t launch, tape_launch_state state);
 
 /* After ledger_settle: closes those that expect no timing any more, and forgets old ones. */
 void collectives_settle(recorder *rec, process_state *job);

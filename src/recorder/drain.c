@@ -3,6 +3,7 @@
 #include "recorder/allocations.h"
 #include "recorder/annotations.h"
 #include "recorder/collectives.h"
+#include "recorder/estimates/launch_log.h"
 #include "recorder/ledger.h"
 #include "recorder/samples.h"
 #include "recorder/scopes.h"
@@ -20,6 +21,12 @@ static const uint16_t least_size[RECORD_TYPE_COUNT] = {
     [RECORD_STYLED_PUSH... RECORD_READING] = sizeof(annotation_record),
     [RECORD_COLLECTIVE] = sizeof(collective_record),
     [RECORD_CALL] = sizeof(call_record),
+    [RECORD_LOGGED] = sizeof(logged_record),
+    [RECORD_TRACED] = sizeof(traced_record),
+    [RECORD_PROGRESS] = sizeof(progress_record),
+    [RECORD_ELAPSED] = sizeof(elapsed_record),
+    [RECORD_GRAPH] = sizeof(graph_record),
+    [RECORD_WINDOW] = sizeof(window_record),
     [RECORD_RETURN] = sizeof(return_record),
     [RECORD_WORK] = sizeof(work_record),
     [RECORD_UNFINISHED] = sizeof(call_record),
@@ -75,7 +82,7 @@ static void read_record(recorder *rec, process_state *job, ring_state *ring, con
             thread->inherits);
         break;
     case RECORD_THREAD_END:
-        ledger_lose_return(job, ring, time); /* it may have been cancelled in a call */
+        ledger_lose_return(rec, job, ring, time); /* it may have been cancelled in a call */
         scopes_abandon(rec, job, ring, time);
         break;
     case RECORD_CUT:
@@ -83,7 +90,7 @@ static void read_record(recorder *rec, process_state *job, ring_state *ring, con
         break;
     case RECORD_RESYNC:
         scopes_resync(rec, job, ring, whole, time);
-        ledger_lose_return(job, ring, time);
+        ledger_lose_return(rec, job, ring, time);
         break;
     case RECORD_STYLED_PUSH ... RECORD_READING:
         read_annotation(rec, job, ring, header, ((const annotation_record *)whole)->details, time);
@@ -197,12 +204,19 @@ void drain_process(recorder *rec, process_state *job) {
     view_list_unread(&job->view, &rec->unread);
     if (atomic_load(&job->view.shared->has_autograd_thread))
         read_in_time_order(rec, job, until);
-    /* The device's ring sorts first and is read last: a launch is published before its timing is
-     * written, so with one limit for all rings no timing comes before its launch. */
     for (size_t i = rec->unread.rings.count; i-- > 0;)
-        read_ring(rec, job, &rec->unread.rings.items[i], until);
+        if (rec->unread.rings.items[i].ring != DEVICE_RING)
+            read_ring(rec, job, &rec->unread.rings.items[i], until);
+    log_put_in_order(rec, job);
+    /* The device's ring is read last: a launch is published before its timing is written, so with
+     * one limit for all rings no timing comes before its launch. */
+    LIST_EACH(cursor, rec->unread.rings)
+        if (cursor->ring == DEVICE_RING)
+            read_ring(rec, job, cursor, until);
+    log_take_in(rec, job);
     ranges_match(rec, job);
     allocations_settle(rec, job);
     ledger_settle(rec, job);
+    log_release(rec, job);
     collectives_settle(rec, job);
 }

@@ -36,10 +36,29 @@ void graph_scopes_add(graph_scopes *known, uint64_t token, node_record node, con
     if (!known->paths)
         known->paths = tape_dict_new();
     uint64_t key = key_of(token, node.id);
+    map_remove(&known->originals, key); /* the driver uses a handle again */
+    map_remove(&known->captured, key);
+    map_remove(&known->launched, key);
     if (node.original)
         put_bounded(&known->originals, key, key_of(token, node.original));
     else if (open)
         put_bounded(&known->captured, key, tape_import(known->paths, dict, open));
+}
+
+static uint64_t origin_of(const graph_scopes *known, uint64_t key) {
+    uint64_t original = 0;
+    for (int i = 0; i < MAX_COPIES_OF_COPIES && (original = map_get(&known->originals, key)); i++)
+        key = original;
+    return key;
+}
+
+void graph_scopes_copy(graph_scopes *known, uint64_t token, uint64_t id, uint64_t original) {
+    uint64_t key = key_of(token, id), first = origin_of(known, key_of(token, original));
+    uint64_t path = map_get(&known->captured, first);
+    map_remove(&known->launched, key);
+    map_remove(path ? &known->originals : &known->captured, key);
+    /* With none, the ring of the thread that captured it may not have been read yet. */
+    put_bounded(path ? &known->captured : &known->originals, key, path ? path : first);
 }
 
 /* Only when it runs, since another thread may have made the copy, and its ring been read first. */
@@ -47,10 +66,7 @@ static tape_ref captured_path(graph_scopes *known, uint64_t key) {
     uint64_t found = map_get(&known->launched, key);
     if (found)
         return (tape_ref)(found - 1);
-    uint64_t first = key, original = 0;
-    for (int i = 0; i < MAX_COPIES_OF_COPIES && (original = map_get(&known->originals, first)); i++)
-        first = original;
-    found = map_get(&known->captured, first);
+    found = map_get(&known->captured, origin_of(known, key));
     put_bounded(&known->launched, key, found + 1);
     return (tape_ref)found;
 }

@@ -1,13 +1,14 @@
 #include "recorder/ledger.h"
 
 #include "base/numbers.h"
+#include "recorder/estimates/launch_log.h"
+#include "recorder/estimates/standstill.h"
 #include <sys/param.h>
 
 enum { MAX_PENDING = 1 << 18, MAX_STREAMS = 512 };
 
-/* Work is "unfinished" only if the probe saw it so twice, and looked this recently. */
+/* Work is "unfinished" only if the probe saw it so twice, this far apart. */
 #define LEAST_STUCK (20 * MILLISECOND)
-#define FRESH_LOOK (300 * MILLISECOND)
 
 static stream_state *stream_of(recorder *rec, ledger *gpu, const pending_launch *launch) {
     return ledger_stream(gpu, tape_get_launch(rec->dict, launch->site)->stream);
@@ -103,6 +104,8 @@ static bool leaves_ledger(recorder *rec, process_state *job, pending_launch *lau
     bool may_be_hanging = launch->stuck_since && !launch->finished;
     if (may_be_hanging || (!crowded && !all_work_was_passed_on(gpu, launch)))
         return false;
+    if (crowded && launch->op == OP_KERNEL)
+        gpu->written_off = launch->correlation;
     if (launch->op == OP_KERNEL)
         tape_writer_add(rec->writer, launch_event(rec, job, launch, false, false));
     else if (launch->node) /* a copy of nothing, or an empty graph, has no timing to lose */
@@ -131,7 +134,8 @@ void ledger_settle(recorder *rec, process_state *job) {
     ledger *gpu = &job->gpu;
     if (atomic_load(&job->view.shared->misses_returns))
         LIST_EACH(ring, job->rings)
-            ledger_lose_return(job, *ring, job->seen);
+            if (!(*ring)->call.logged.tick) /* the hooks see every return */
+                ledger_lose_return(rec, job, *ring, job->seen);
     LIST_EACH(stream, gpu->streams)
         stream->unfinished_from = 0;
     size_t count = gpu->pending.count, waiting = 0;
@@ -160,9 +164,12 @@ void ledger_settle(recorder *rec, process_state *job) {
 }
 
 void ledger_abandon(recorder *rec, process_state *job, bool ended_well) {
-    bool worth_showing = !ended_well || job->gpu.fault_at;
+    bool worth_showing = write_held(rec, job) || !ended_well || job->gpu.fault_at;
     LIST_EACH(launch, job->gpu.pending) {
         bool finished = launch->finished || launch_state_of(rec, job, launch) == TAPE_LAUNCH_TIMED;
+        if (finished && rec->chosen.budget > 0 &&
+            log_stand_in_for_timing(rec, job, launch, job->seen))
+            continue;
         if (finished && (launch->timed || (ended_well && launch->op != OP_KERNEL)))
             continue;
         tape_writer_add(rec->writer,
@@ -174,7 +181,11 @@ void ledger_abandon(recorder *rec, process_state *job, bool ended_well) {
         for (int i = RECENT_LAUNCHES - 1; i >= 0 && worth_showing; i--)
             if (stream->recent[i].site)
                 tape_writer_add(rec->writer, recent_event(rec, stream->recent[i]));
-    LIST_EACH(ring, job->rings)
-        if ((*ring)->call.start)
-            emit(rec, call_site(rec, *ring, true), (*ring)->call.start, job->seen, 0);
+    LIST_EACH(ring, job->rings) {
+        const open_call *call = &(*ring)->call;
+        if (call->start)
+            emit(rec, call_site(rec, *ring, true), call->start, job->seen, 0);
+        if (call->start && call->logged.site)
+            emit(rec, call->logged.site, call->start, call->start, 0);
+    }
 }

@@ -1,6 +1,7 @@
 #include "recorder/ledger.h"
 
 #include "recorder/collectives.h"
+#include "recorder/estimates/launch_log.h"
 #include "recorder/graph_launches.h"
 #include "recorder/scopes.h"
 #include "recorder/stacks.h"
@@ -71,44 +72,119 @@ tape_ref call_site(recorder *rec, const ring_state *ring, bool unfinished) {
                                                 ring->call.function, unfinished});
 }
 
-static void read_call(recorder *rec, process_state *job, ring_state *ring, call_record call,
-                      name_id stack, int64_t time) {
-    gpu_op op = call.place.op;
+static void enter_call(recorder *rec, process_state *job, ring_state *ring, call_record call,
+                       int64_t time) {
     ring->call = (open_call){.start = time,
                              .stream = ledger_stream_at(rec, job, call.place),
                              .path = scope_path_of(job, ring),
                              .function = view_text(&job->view, rec->dict, call.function),
-                             .correlation = call.place.correlation,
-                             .op = op};
+                             .op = call.place.op,
+                             .place = call.place};
     /* A thread in no scope, such as a data loader's, does not take over from one that is. */
-    if (!ring->borrows_scopes && op != OP_OTHER &&
+    if (!ring->borrows_scopes && call.place.op < OP_OTHER &&
         (ring->scopes.count || !job->last_caller || !job->last_caller->scopes.count))
         job->last_caller = ring;
-    if (!is_launch(op))
-        return;
-    tape_ref name = view_text(&job->view, rec->dict, call.header.name);
+}
+
+static tape_ref launch_site(recorder *rec, process_state *job, const ring_state *ring, name_id name,
+                            name_id stack) {
+    const open_call *call = &ring->call;
     tape_launch site = {.thread = ring->thread,
-                        .stream = ring->call.stream,
-                        .path = ring->call.path,
-                        .name = name ? name : ring->call.function,
-                        .is_kernel = op == OP_KERNEL,
+                        .stream = call->stream,
+                        .path = call->path,
+                        .name = name ? view_text(&job->view, rec->dict, name) : call->function,
+                        .is_kernel = call->op == OP_KERNEL,
                         .last = true,
                         .stack = stack_of(rec, job, stack)};
-    stream_state *stream = ledger_stream(&job->gpu, ring->call.stream);
-    pending_launch entry = {.launched = time,
-                            .correlation = call.place.correlation,
-                            .site = tape_put_launch(rec->dict, site),
-                            .op = op};
+    return tape_put_launch(rec->dict, site);
+}
+
+static void await_timing(recorder *rec, process_state *job, ring_state *ring, uint32_t correlation,
+                         tape_ref site, name_id name) {
+    open_call *call = &ring->call;
+    stream_state *stream = ledger_stream(&job->gpu, call->stream);
+    pending_launch entry = {.launched = call->start,
+                            .correlation = call->correlation = correlation,
+                            .site = site,
+                            .op = call->op,
+                            .spec = call->logged.spec};
     ledger_add(&job->gpu, entry);
-    if (op == OP_KERNEL)
-        collectives_note_launch(rec, job, ring, name);
-    if (op == OP_GRAPH)
+    if (call->op == OP_KERNEL && log_is_collective(rec, job, name))
+        collectives_note_launch(rec, job, ring, correlation);
+    if (call->op == OP_GRAPH)
         note_graph_launched(&job->gpu, stream, &entry);
+}
+
+static void read_call(recorder *rec, process_state *job, ring_state *ring, call_record call,
+                      name_id stack, int64_t time) {
+    enter_call(rec, job, ring, call, time);
+    if (is_launch(call.place.op))
+        await_timing(rec, job, ring, call.place.correlation,
+                     launch_site(rec, job, ring, call.header.name, stack), call.header.name);
+}
+
+static void read_order(recorder *rec, process_state *job, ring_state *ring, const record *header) {
+    open_call *call = &ring->call;
+    _Static_assert(OP_HOST_FUNCTION - OP_EVENT_RECORD == TAPE_HOST_FUNCTION, "in the same order");
+    tape_order order = {ring->thread, call->stream, call->path, call->op - OP_EVENT_RECORD};
+    bool has_event = call->op != OP_HOST_FUNCTION;
+    if (!is_left_out(rec, header, call->start))
+        emit(rec, tape_put_order(rec->dict, order), call->start, call->start,
+             has_event ? (int64_t)call->logged.spec.shape.handle : 0);
+    call->logged.returned = call->start;
+    call->logged.returned_tick = call->logged.tick;
+    call->logged.site = has_event ? 0 : launch_site(rec, job, ring, NAME_NONE, NAME_NONE);
+    log_add_call(rec, job, LOG_CALL, call->place, &call->logged);
+    call->start = 0;
+}
+
+static void read_logged(recorder *rec, process_state *job, ring_state *ring, logged_record logged,
+                        int64_t time) {
+    gpu_op op = logged.call.place.op;
+    name_id name = op == OP_KERNEL ? logged.call.header.name : NAME_NONE;
+    enter_call(rec, job, ring, logged.call, time);
+    ring->call.logged =
+        (logged_call){.spec = {logged.shape, name, op},
+                      .tick = logged.call.header.tick,
+                      .launched = time,
+                      .site = is_launch(op) ? launch_site(rec, job, ring, name, logged.stack) : 0,
+                      .flags = logged.flags & (LOGGED_MARKED | LOGGED_SAMPLED | LOGGED_WAITS),
+                      .is_collective = name && log_is_collective(rec, job, name)};
+    if (op >= OP_EVENT_RECORD && op <= OP_HOST_FUNCTION)
+        read_order(rec, job, ring, &logged.call.header);
+}
+
+static void read_traced(recorder *rec, process_state *job, ring_state *ring, traced_record traced) {
+    open_call *call = &ring->call;
+    tape_ref site = call->start ? call->logged.site : 0;
+    if (!site)
+        return;
+    name_id name = call->logged.spec.name;
+    if (call->op == OP_KERNEL && !name && traced.header.name) {
+        tape_launch named = *tape_get_launch(rec->dict, site);
+        named.name = view_text(&job->view, rec->dict, name = traced.header.name);
+        site = tape_put_launch(rec->dict, named);
+    }
+    call->place.correlation = traced.correlation;
+    log_add_call(rec, job, LOG_TRACED, call->place, &call->logged);
+    call->logged.site = 0;
+    await_timing(rec, job, ring, traced.correlation, site, name);
+}
+
+/* A copy that waits has its place in its stream from the start of its call. */
+static void log_untraced(recorder *rec, process_state *job, ring_state *ring, uint64_t tick,
+                         int64_t time) {
+    logged_call *logged = &ring->call.logged;
+    logged->returned = MAX(time, logged->launched);
+    logged->returned_tick = logged->flags & LOGGED_WAITS ? logged->tick : tick;
+    log_add_call(rec, job, LOG_CALL, ring->call.place, logged);
+    if (logged->is_collective)
+        collectives_note_launch(rec, job, ring, untraced_launch_id(logged->tick));
 }
 
 static void finish_through(recorder *rec, ledger *gpu, const open_call *sync) {
     const tape_stream *waited = tape_get_stream(rec->dict, sync->stream);
-    if (sync->op == OP_SYNC_STREAM && waited->id != NO_STREAM) {
+    if ((sync->op == OP_SYNC_STREAM || sync->op == OP_COPY) && waited->id != NO_STREAM) {
         stream_state *stream = ledger_stream(gpu, sync->stream);
         stream->finished_through = MAX(stream->finished_through, sync->start);
     } else if (sync->op == OP_SYNC_DEVICE && waited->device) {
@@ -118,20 +194,32 @@ static void finish_through(recorder *rec, ledger *gpu, const open_call *sync) {
     }
 }
 
+static void end_launch(recorder *rec, process_state *job, ring_state *ring, bool failed,
+                       uint64_t tick, int64_t time) {
+    if (ring->call.logged.site) {
+        if (!failed)
+            log_untraced(rec, job, ring, tick, time);
+        return;
+    }
+    pending_launch *launch = ledger_find(&job->gpu, ring->call.correlation);
+    if (launch) {
+        launch->returned = time;
+        if (failed) /* it never reached the GPU */
+            launch->site = 0;
+    }
+}
+
 static void read_return(recorder *rec, process_state *job, ring_state *ring, return_record result,
                         int64_t time) {
     open_call *call = &ring->call;
-    pending_launch *launch =
-        call->start && is_launch(call->op) ? ledger_find(&job->gpu, call->correlation) : NULL;
-    if (launch) {
-        launch->returned = time;
-        if (result.error) /* it never reached the GPU */
-            launch->site = 0;
-    } else if (call->start && call->op >= OP_SYNC_STREAM && call->op <= OP_SYNC_EVENT) {
-        if (!is_left_out(rec, &result.header, call->start))
-            emit(rec, call_site(rec, ring, false), call->start, time, 0);
-        if (!result.error)
-            finish_through(rec, &job->gpu, call);
+    bool is_sync = call->start && call->op >= OP_SYNC_STREAM && call->op <= OP_SYNC_EVENT;
+    if (call->start && is_launch(call->op))
+        end_launch(rec, job, ring, result.error, result.header.tick, time);
+    else if (is_sync && !is_left_out(rec, &result.header, call->start))
+        emit(rec, call_site(rec, ring, false), call->start, time, 0);
+    if (!result.error && (is_sync || (call->start && call->logged.flags & LOGGED_WAITS))) {
+        finish_through(rec, &job->gpu, call);
+        log_add_wait(job, call, result.header.tick, time);
     }
     if (result.header.name) {
         tape_fault fault = {ring->thread, call->path, result.error,
@@ -145,12 +233,16 @@ static void read_return(recorder *rec, process_state *job, ring_state *ring, ret
     call->start = 0;
 }
 
-void ledger_lose_return(process_state *job, ring_state *ring, int64_t time) {
-    pending_launch *launch =
-        ring->call.start ? ledger_find(&job->gpu, ring->call.correlation) : NULL;
-    if (launch)
-        launch->returned = time;
+void ledger_lose_return(recorder *rec, process_state *job, ring_state *ring, int64_t time) {
+    if (ring->call.start && is_launch(ring->call.op))
+        end_launch(rec, job, ring, false, ring->call.logged.tick, time);
     ring->call.start = 0;
+}
+
+static void read_window(recorder *rec, const process_state *job, window_record window) {
+    _Static_assert((int)WINDOW_ASKED == TAPE_WINDOW_ASKED, "reasons are stored as they are");
+    tape_detail_window site = {job->process, window.reason, window.switching, window.continued};
+    emit(rec, tape_put_detail_window(rec->dict, site), window.start, window.end, window.cost);
 }
 
 /* The probe's count lacks the kernels at a gap's edges, which had a timing but no launch. */
@@ -173,6 +265,20 @@ void ledger_read(recorder *rec, process_state *job, ring_state *ring, const reco
                       : NAME_NONE,
                   time);
         break;
+    case RECORD_LOGGED:
+        read_logged(rec, job, ring, *(const logged_record *)whole, time);
+        break;
+    case RECORD_TRACED:
+        read_traced(rec, job, ring, *(const traced_record *)whole);
+        break;
+    case RECORD_PROGRESS:
+    case RECORD_ELAPSED:
+    case RECORD_GRAPH:
+        log_read(rec, job, header, whole, time);
+        break;
+    case RECORD_WINDOW:
+        read_window(rec, job, *(const window_record *)whole);
+        break;
     case RECORD_RETURN:
         read_return(rec, job, ring, *(const return_record *)whole, time);
         break;
@@ -190,6 +296,7 @@ void ledger_read(recorder *rec, process_state *job, ring_state *ring, const reco
         job->gpu.last_look = MAX(0, MIN(look->at, time));
         job->gpu.holding = look->holding;
         job->gpu.oldest_held = look->oldest_held;
+        log_read(rec, job, header, whole, time);
         break;
     default:
         read_gap(rec, job, *(const gap_record *)whole);

@@ -3,11 +3,14 @@
 #pragma once
 #include "recorder/state.h"
 
+/* A look older than this says nothing of where the GPU stands. */
+#define FRESH_LOOK (300 * MILLISECOND)
+
 /* Takes the GPU records, from RECORD_CALL on. */
 void ledger_read(recorder *rec, process_state *job, ring_state *ring, const record *header,
                  const void *whole, int64_t time);
 /* The thread's call, if it is in one, will get no record of its return. */
-void ledger_lose_return(process_state *job, ring_state *ring, int64_t time);
+void ledger_lose_return(recorder *rec, process_state *job, ring_state *ring, int64_t time);
 
 tape_ref ledger_device(recorder *rec, process_state *job, uint64_t index);
 tape_ref ledger_stream_at(recorder *rec, process_state *job, gpu_place place);

@@ -9,6 +9,7 @@
 #include "recorder/collectives.h"
 #include "recorder/counters/counters.h"
 #include "recorder/drain.h"
+#include "recorder/estimates/launch_log.h"
 #include "recorder/ledger.h"
 #include "recorder/processes.h"
 #include "recorder/rivals.h"
@@ -31,6 +32,8 @@ static void finish_process(recorder *rec, process_state *job, tape_life life) {
         LIST_EACH(ring, job->rings)
             scopes_abandon(rec, job, *ring, job->seen);
         ranges_abandon(rec, job);
+        if (ended_well)
+            log_finish_at_exit(rec, job);
         collectives_abandon(rec, job);
         allocations_abandon(rec, job);
         ledger_abandon(rec, job, ended_well);

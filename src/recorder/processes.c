@@ -3,6 +3,7 @@
 #include "base/files.h"
 #include "recorder/allocations.h"
 #include "recorder/collectives.h"
+#include "recorder/estimates/launch_log.h"
 #include "recorder/ledger.h"
 #include "rings/identity.h"
 #include <fcntl.h>
@@ -135,6 +136,7 @@ void process_free(recorder *rec, process_state *job) {
     map_free(&job->ring_by_id);
     map_free(&job->range_by_key);
     ledger_free(&job->gpu);
+    log_free(rec, job);
     allocations_free(&job->memory);
     map_free(&job->frames);
     collectives_free(&job->collectives);

@@ -3,6 +3,7 @@
 #include "recorder/accounts.h"
 #include "recorder/bookmark.h"
 #include "recorder/counters/counters.h"
+#include "recorder/estimates/launch_log.h"
 #include "recorder/pass.h"
 #include "recorder/processes.h"
 #include "recorder/rules.h"
@@ -191,6 +192,7 @@ static bool serve_session(recorder_config config, session *joined, int lock, boo
     counters_free(rec);
     graph_scopes_free(&rec->graph_scopes);
     map_free(&rec->strays);
+    models_free(rec);
     LIST_FREE(rec->processes);
     LIST_FREE(rec->unread.chunks);
     LIST_FREE(rec->unread.rings);

@@ -3,6 +3,7 @@
 #pragma once
 #include "base/system_readings.h"
 #include "recorder/channel_view.h"
+#include "recorder/estimates/log_state.h"
 #include "recorder/graph_scopes.h"
 #include "recorder/holders.h"
 #include "recorder/monitor/monitors.h"
@@ -28,6 +29,8 @@ typedef struct {
     tape_ref stream, path, function;
     uint32_t correlation;
     gpu_op op;
+    gpu_place place;
+    logged_call logged; /* with a tick if it is from the hooks, and a site until it is traced */
 } open_call;
 
 typedef struct {
@@ -39,9 +42,11 @@ typedef struct {
     uint32_t too_deep;
     LIST(open_scope) scopes;
     open_call call;
-    uint32_t group;                       /* of its last call of NCCL */
-    uint32_t nccl_launch, launched_group; /* the correlation of NCCL's last kernel, and its group */
-    map scope_sites;                      /* of plain scopes, by parent and name */
+    uint32_t group;          /* of its last call of NCCL */
+    uint64_t nccl_launch;    /* the id of NCCL's last kernel (collectives.h) */
+    tape_ref nccl_stream;    /* its stream */
+    uint32_t launched_group; /* and its group */
+    map scope_sites;         /* of plain scopes, by parent and name */
 } ring_state;
 
 typedef struct {
@@ -63,13 +68,16 @@ typedef struct {
     bool timed;        /* a graph stays for its other nodes; anything else is then removed */
     bool node;         /* its work came without times; for a graph, each such node has an entry */
     bool out_of_sight; /* it was stuck; then its record was dropped, or came without times */
+    launch_spec spec;
+    uint64_t context; /* 0 unless it is from the hooks, and this recorder read it */
 } pending_launch;
 
 typedef struct {
     tape_ref stream;
-    int64_t finished_through; /* all that was launched by then has finished */
-    int64_t unfinished_from;  /* worked out each pass; 0: nothing is known to be unfinished */
-    int64_t last_graph;       /* when one was launched */
+    int64_t finished_through;   /* all that was launched by then has finished */
+    int64_t unfinished_from;    /* worked out each pass; 0: nothing is known to be unfinished */
+    int64_t last_traced_launch; /* of those that have a timing */
+    int64_t last_graph;         /* when one was launched */
     tape_event recent[RECENT_LAUNCHES]; /* the last that were timed, newest first */
 } stream_state;
 
@@ -93,6 +101,8 @@ typedef struct {
     tape_ref faulty_device; /* 0: any */
     bool holding;
     uint32_t oldest_held;
+    uint32_t
+        written_off; /* the correlation of the last kernel that had to leave for lack of room */
     hang_list hangs;
 } ledger;
 
@@ -102,20 +112,24 @@ typedef enum { AWAITS_LAUNCH, AWAITS_TIMING, CLOSED, LEAVING, PHASE_COUNT } coll
 typedef struct {
     int64_t called, finished, sequence; /* `finished` is 0 until it has a timing */
     tape_ref communicator, site;
-    uint32_t ring, group, correlation;
+    uint64_t launch; /* the id of its kernel's (collectives.h) */
+    uint32_t ring, group;
     uint32_t earlier; /* 1 + the place of the last one before it that has the same kernel */
     collective_phase phase;
     bool silent;
+    bool estimated;          /* `finished` is only that */
+    bool is_queued;          /* its kernel is untraced, and the launch log held it in this pass, */
+    tape_launch_state state; /* in this state */
 } tracked_collective;
 
 typedef LIST(tracked_collective) tracked_collectives;
 
 typedef struct {
     bool in_use;
-    uint32_t last_launch; /* of NCCL's; its timing may come before NCCL has told what it holds */
+    uint64_t last_launch; /* of NCCL's; its timing may come before NCCL has told what it holds */
     tape_event last_timing;
     tracked_collectives lists[PHASE_COUNT];
-    map by_correlation; /* to 1 + the place of the last that awaits its timing */
+    map by_launch; /* to 1 + the place of the last that awaits its timing */
 } collective_ledger;
 
 typedef struct {
@@ -175,6 +189,7 @@ typedef struct {
     LIST(range_edge) range_edges, open_ranges;
     map range_by_key; /* to 1 + its index */
     ledger gpu;
+    launch_log log;
     collective_ledger collectives;
     memory_ledger memory;
     map frames; /* by the name of a stack or of a frame */
@@ -234,6 +249,7 @@ typedef struct {
     LIST(process_state *) processes;
     unread_chunks unread;
     graph_scopes graph_scopes;
+    LIST(process_model *) models;
     rule_state rules[MAX_RULES];
     int64_t last_trigger;
     snapshot_job snapshot;

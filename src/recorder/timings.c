@@ -1,6 +1,7 @@
 #include "recorder/timings.h"
 
 #include "recorder/collectives.h"
+#include "recorder/estimates/launch_log.h"
 #include "recorder/graph_launches.h"
 #include "recorder/ledger.h"
 #include <sys/param.h>
@@ -10,11 +11,20 @@ _Static_assert((int)COPY_PEER_TO_PEER == TAPE_PEER_TO_PEER, "directions are stor
 /* The device's clock is fitted to the host's far better than this. */
 #define CLOCK_SLACK (500 * MILLISECOND)
 
-static tape_ref work_site(recorder *rec, process_state *job, const work_record *work,
-                          const tape_launch *launch, tape_ref stream) {
-    tape_ref path = graph_scopes_path(&rec->graph_scopes, job->token, work->node, rec->dict,
-                                      (tape_ref)launch->path);
-#define COMMON .thread = launch->thread, .stream = stream, .path = path, .in_graph = work->in_graph
+tape_ref node_path(recorder *rec, const process_state *job, const graph_node *node, uint64_t id,
+                   tape_ref launch_path) {
+    tape_ref path = graph_scopes_path(&rec->graph_scopes, job->token, node ? node->scope_id : 0,
+                                      rec->dict, launch_path);
+    return path != launch_path
+               ? path
+               : graph_scopes_path(&rec->graph_scopes, job->token, id, rec->dict, launch_path);
+}
+
+tape_ref work_site(recorder *rec, process_state *job, const work_record *work,
+                   const tape_launch *launch, tape_timing timing) {
+#define COMMON                                                                                     \
+    .estimated = timing, .thread = launch->thread, .stream = launch->stream, .path = launch->path, \
+    .in_graph = work->in_graph
     if (work->place.op == OP_MEMSET)
         return tape_put_memset(rec->dict,
                                (tape_memset){COMMON, .bytes = (int64_t)work->transfer.bytes});
@@ -32,7 +42,7 @@ static tape_ref work_site(recorder *rec, process_state *job, const work_record *
 #undef COMMON
 }
 
-static tape_ref name_of_work(recorder *rec, process_state *job, name_id kernel, gpu_op op) {
+tape_ref name_of_work(recorder *rec, process_state *job, name_id kernel, gpu_op op) {
     return op == OP_KERNEL ? view_text(&job->view, rec->dict, kernel)
                            : tape_put_text(rec->dict, op == OP_COPY ? "copy" : "memset");
 }
@@ -83,9 +93,22 @@ static void leave_out(ledger *gpu, const work_record *work, int64_t time) {
     gpu->last_progress = time;
 }
 
+/* It is in the tape already, as a launch without a timing. */
+static bool was_written_off(ledger *gpu, const work_record *work) {
+    uint32_t correlation = work->place.correlation;
+    if (gpu->written_off && is_older_id(gpu->written_off + (UINT32_C(1) << 30), correlation))
+        gpu->written_off = 0; /* before the ids wrap */
+    return gpu->written_off && correlation && work->place.op == OP_KERNEL && !work->in_graph &&
+           !is_older_id(gpu->written_off, correlation);
+}
+
 void read_work(recorder *rec, process_state *job, work_record work, int64_t time) {
     ledger *gpu = &job->gpu;
     pending_launch *launch = ledger_find(gpu, work.place.correlation);
+    if (was_written_off(gpu, &work) && !launch) {
+        gpu->last_progress = time;
+        return;
+    }
     if (launch && !launch->site)
         launch = NULL;
     graph_launch from = origin_of(gpu, &work, launch);
@@ -99,22 +122,31 @@ void read_work(recorder *rec, process_state *job, work_record work, int64_t time
         keep_untimed(rec, job, &work, launch, time);
         return;
     }
-    const tape_launch *origin = tape_get_launch(rec->dict, from.site);
+    tape_launch origin = *tape_get_launch(rec->dict, from.site);
     tape_ref stream = ledger_stream_at(rec, job, work.place);
-    tape_event timed = {work.start, work.end, launched, work_site(rec, job, &work, origin, stream)};
+    stream_state *state = ledger_stream(gpu, stream);
+    bool on_own_stream = stream == origin.stream;
+    const graph_node *node =
+        launch ? log_learn(rec, job, launch, &work, state->recent[0].end) : NULL;
+    origin.stream = stream;
+    if (node || work.node)
+        origin.path = node_path(rec, job, node, work.node, (tape_ref)origin.path);
+    tape_event timed = {work.start, work.end, launched,
+                        work_site(rec, job, &work, &origin, TAPE_TRACED)};
     tape_writer_add(rec->writer, timed);
     if (launch && work.place.op == OP_KERNEL)
         collectives_note_timing(rec, job, work.place.correlation, timed);
     gpu->last_progress = time;
 
-    stream_state *state = ledger_stream(gpu, stream);
     stream_remember(state, timed);
     if (launch) {
         if (launch->op == OP_GRAPH && !launch->timed)
             note_graph_began(gpu, launch, work.start);
         note_timed(launch);
-        if (stream == origin->stream)
+        if (on_own_stream) {
             state->finished_through = MAX(state->finished_through, launched - 1);
+            state->last_traced_launch = launched;
+        }
     }
 }
 

@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "base/units.h"
+#include "recorder/estimates/standstill.h"
 #include "recorder/processes.h"
 #include "rings/identity.h"
 #include <inttypes.h>
@@ -33,10 +34,10 @@ static const ring_state *find_waiter(const process_state *job, int64_t stream) {
     return found;
 }
 
-static tape_event describe(recorder *rec, process_state *job, const pending_launch *launch,
-                           tape_launch_state state, int64_t since) {
-    const tape_launch *work = tape_get_launch(rec->dict, launch ? launch->site : 0);
-    tape_hang hang = {job->process, work->stream, work->path, work->name, state, 0, 0, 0, 0};
+static tape_event describe(recorder *rec, process_state *job, const tape_launch *work,
+                           tape_launch_state state, int64_t since, size_t suspects) {
+    tape_hang hang = {job->process, work->stream, work->path,
+                      work->name,   state,        .suspects = (int64_t)suspects};
     const ring_state *waiter = find_waiter(job, work->stream);
     if (waiter) {
         hang.waiter = waiter->thread;
@@ -69,12 +70,33 @@ static void find_seen_hangs(recorder *rec, process_state *job, hang_list *found)
         if (!is_overdue(rec, gpu, launch))
             continue;
         const pending_launch *culprit = culprit_of(rec, gpu, launch);
-        tape_event hang = describe(
-            rec, job, culprit, culprit->out_of_sight ? TAPE_LAUNCH_UNKNOWN : TAPE_LAUNCH_UNFINISHED,
-            culprit->stuck_since);
+        tape_event hang =
+            describe(rec, job, tape_get_launch(rec->dict, culprit->site),
+                     culprit->out_of_sight ? TAPE_LAUNCH_UNKNOWN : TAPE_LAUNCH_UNFINISHED,
+                     culprit->stuck_since, 0);
         bool believed = !launch->out_of_sight || is_among(rec, &hang, &gpu->hangs);
         if (believed && is_overdue(rec, gpu, culprit) && !is_among(rec, &hang, found))
             *LIST_PUSH(*found) = hang;
+    }
+}
+
+/* Between windows, the markers narrow it to one kernel or to a few. */
+static void find_untraced_hangs(recorder *rec, process_state *job, hang_list *found) {
+    LIST_EACH(each, job->log.queues) {
+        stream_queue *queue = *each;
+        int64_t since = standing_since(job, queue);
+        queue->hangs = since && job->gpu.last_look - since >= rec->chosen.hang_timeout;
+        if (!queue->hangs)
+            continue;
+        suspect_list suspects = suspects_of(rec, job, queue);
+        tape_launch work = *tape_get_launch(rec->dict, suspects.launches[0].site);
+        for (size_t i = 1; i < suspects.count; i++) {
+            work.name = 0;
+            work.path = tape_common_path(
+                rec->dict, work.path, tape_get_launch(rec->dict, suspects.launches[i].site)->path);
+        }
+        *LIST_PUSH(*found) = describe(rec, job, &work, TAPE_LAUNCH_UNFINISHED,
+                                      standstill_began(queue), work.name ? 0 : suspects.distinct);
     }
 }
 
@@ -85,8 +107,11 @@ static bool is_stopped(const process_state *job) {
 }
 
 /* What the probe holds back need not be in the ledger: the body of a conditional node never is. */
-static bool has_work_in_sight(const ledger *gpu) {
-    LIST_EACH(launch, gpu->pending)
+static bool has_work_in_sight(const process_state *job) {
+    LIST_EACH(queue, job->log.queues)
+        if (standing_since(job, *queue))
+            return true;
+    LIST_EACH(launch, job->gpu.pending)
         if (launch->stuck_since && !launch->finished && !launch->out_of_sight)
             return true;
     return false;
@@ -109,8 +134,10 @@ static void find_blind_hang(recorder *rec, process_state *job, hang_list *found)
     if (since && !gpu->hangs.count && (!looking || rec->now - gpu->last_look > STALE_LOOK) &&
         (frozen || is_stopped(job)))
         gpu->last_progress = rec->now;
-    if (since && MAX(since, gpu->last_progress) <= deadline && !(looking && has_work_in_sight(gpu)))
-        *LIST_PUSH(*found) = describe(rec, job, oldest, TAPE_LAUNCH_UNKNOWN, since);
+    if (since && MAX(since, gpu->last_progress) <= deadline && !(looking && has_work_in_sight(job)))
+        *LIST_PUSH(*found) =
+            describe(rec, job, tape_get_launch(rec->dict, oldest ? oldest->site : 0),
+                     TAPE_LAUNCH_UNKNOWN, since, 0);
 }
 
 static void spell_path(const tape_dict *dict, int64_t path, char *text, size_t size) {
@@ -123,19 +150,39 @@ static void spell_path(const tape_dict *dict, int64_t path, char *text, size_t s
         used += snprintf(text + used, size - used, "%s%s", names[depth], depth ? "/" : "");
 }
 
-static void announce(recorder *rec, const process_state *job, const tape_event *event) {
+static void spell_kernel(const recorder *rec, int64_t name, char *text, size_t size) {
+    const char *linked = tape_get_text(rec->dict, name);
+    char *readable = rec->config.readable_name ? rec->config.readable_name(linked) : NULL;
+    snprintf(text, size, "%s", readable ? readable : linked);
+    free(readable);
+}
+
+static void list_suspects(recorder *rec, process_state *job, stream_queue *queue) {
+    suspect_list suspects = suspects_of(rec, job, queue);
+    for (size_t i = 0; i < suspects.count; i++) {
+        const tape_launch *launch = tape_get_launch(rec->dict, suspects.launches[i].site);
+        char kernel[200], scope[512];
+        spell_kernel(rec, launch->name, kernel, sizeof kernel);
+        spell_path(rec->dict, launch->path, scope, sizeof scope);
+        say("  suspect %zu of %zu: %s, launched in %s", i + 1, suspects.distinct, kernel, scope);
+    }
+}
+
+static void announce(recorder *rec, process_state *job, const tape_event *event) {
     const tape_hang *hang = tape_get_hang(rec->dict, event->site);
     char scope[512], work[1200] = "the GPU work that it waits for was not traced", waiter[800] = "";
-    if (hang->name) {
-        const char *linked = tape_get_text(rec->dict, hang->name);
-        char *readable = rec->config.readable_name ? rec->config.readable_name(linked) : NULL;
+    if (hang->name || hang->suspects) {
+        char kernel[500];
+        if (hang->name)
+            spell_kernel(rec, hang->name, kernel, sizeof kernel);
+        else
+            snprintf(kernel, sizeof kernel, "one of %" PRId64 " kernels", hang->suspects);
         spell_path(rec->dict, hang->path, scope, sizeof scope);
-        snprintf(work, sizeof work, "%.500s on stream %" PRId64 ", launched in %s, %s",
-                 readable ? readable : linked, tape_get_stream(rec->dict, hang->stream)->id, scope,
+        snprintf(work, sizeof work, "%s on stream %" PRId64 ", launched in %s, %s", kernel,
+                 tape_get_stream(rec->dict, hang->stream)->id, scope,
                  hang->state == TAPE_LAUNCH_UNFINISHED
                      ? "has not finished"
                      : "is the oldest not known to have finished");
-        free(readable);
     }
     if (hang->waiter) {
         const tape_thread *thread = tape_get_thread(rec->dict, hang->waiter);
@@ -146,6 +193,9 @@ static void announce(recorder *rec, const process_state *job, const tape_event *
     }
     say("hang in process %d for %s: %s%s", job->identity.pid,
         format_duration(event->end - event->start).text, work, waiter);
+    LIST_EACH(queue, job->log.queues)
+        if (hang->suspects && (*queue)->stream == hang->stream)
+            list_suspects(rec, job, *queue);
 }
 
 static void retract(recorder *rec, const process_state *job, const tape_event *event) {
@@ -162,6 +212,7 @@ void watchdog_check(recorder *rec, process_state *job) {
         return;
     hang_list found = {0};
     find_seen_hangs(rec, job, &found);
+    find_untraced_hangs(rec, job, &found);
     if (!found.count && !job->gone)
         find_blind_hang(rec, job, &found);
     LIST_EACH(old, gpu->hangs) {
