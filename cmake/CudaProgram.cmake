@@ -1,5 +1,6 @@
-# gputape_cuda_program(SOURCE [NVCC_OPTION...]) builds one .cu file as a program that stands in for
-# a user's job: it takes none of the project's flags, and does nothing where nvcc is missing.
+# gputape_cuda_program(SOURCE [NAME name] [RUNTIME static|shared|none] [NVCC_OPTION...]) builds one
+# file as a program that stands in for a user's job: it takes none of the project's flags, and does
+# nothing where nvcc is missing.
 include_guard(GLOBAL)
 find_program(GPUTAPE_NVCC nvcc PATHS /usr/local/cuda/bin)
 
@@ -9,11 +10,17 @@ function(gputape_cuda_program source)
   endif()
   get_filename_component(source ${source} ABSOLUTE)
   get_filename_component(name ${source} NAME_WE)
+  cmake_parse_arguments(given "" "NAME;RUNTIME" "" NAME ${name} RUNTIME static ${ARGN})
+  set(name ${given_NAME})
+  if(given_RUNTIME STREQUAL shared)
+    get_filename_component(toolkit ${GPUTAPE_NVCC}/../.. ABSOLUTE)
+    list(APPEND given_UNPARSED_ARGUMENTS -Xlinker -rpath=${toolkit}/lib64)
+  endif()
   set(program ${CMAKE_CURRENT_BINARY_DIR}/${name})
   add_custom_command(OUTPUT ${program}
     COMMAND ${GPUTAPE_NVCC} -std=c++17 -O2 -gencode arch=compute_90,code=[sm_90,compute_90]
-            -cudart static -Xcompiler -Wall -I${PROJECT_SOURCE_DIR}/src
-            -MD -MF ${program}.d ${ARGN} ${source} -o ${program}
+            -cudart ${given_RUNTIME} -Xcompiler -Wall -I${PROJECT_SOURCE_DIR}/src
+            -MD -MF ${program}.d ${source} ${given_UNPARSED_ARGUMENTS} -o ${program}
     DEPENDS ${source}
     DEPFILE ${program}.d
     VERBATIM)

@@ -55,7 +55,7 @@ def test_the_example_trains(tape):
     ("job", "kernel"), [("triton", "add_one"), ("cupy", "add_one"), ("jax", "add")]
 )
 def test_other_frameworks_record(tape, job, kernel):
-    done, result = run(tape, script(f"{job}_job.py"))
+    done, result = run(tape, script(f"{job}_job.py", 25))
     assert done.stdout == "25\n"
     assert sum(count for name, count in kernel_counts(result).items() if kernel in name) == 25
     assert_complete(result)

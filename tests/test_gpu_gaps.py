@@ -1,9 +1,7 @@
-"""Tracing stops when asked to, or for another profiler, and the report says so."""
+"""In full mode tracing stops when asked to, or for another profiler, and the report says so."""
 
 import json
 import re
-import shutil
-from pathlib import Path
 
 import pytest
 from gpu.recording import (
@@ -13,16 +11,12 @@ from gpu.recording import (
     program,
     recorded,
     run,
-    running,
     script,
-    shown_report,
+    under_nsys_too,
 )
-from support import GPUTAPE, by
+from support import by
 
 pytestmark = ON_SHARED_GPU
-NSYS_KERNELS = 150_000
-# An empty .qdstrm takes under 2 MB, and a kernel adds about 49 bytes. A .nsys-rep is compressed.
-LEAST_NSYS_BYTES = {".qdstrm": 4_000_000, ".nsys-rep": 1_000_000}
 
 
 def gap_reasons(result):
@@ -31,7 +25,7 @@ def gap_reasons(result):
 
 def test_torch_profiler_works_and_tracing_resumes(tape, tmp_path):
     done, result = run(tape, script("torch_beside_peer.py", "torch.profiler", tmp_path))
-    assert json.loads(done.stdout) == [30, 40]
+    assert json.loads(done.stdout)["seen"] == [30, 40]
     assert "profiler" in gap_reasons(result)
     for name in ("before", "between", "after"):
         assert by("name", result["scopes"])[name]["gpu_ns"] > 0
@@ -39,27 +33,14 @@ def test_torch_profiler_works_and_tracing_resumes(tape, tmp_path):
 
 def test_proton_works_and_the_report_says_so(tape, tmp_path):
     done, result = run(tape, script("torch_beside_peer.py", "proton", tmp_path))
-    assert json.loads(done.stdout) == [30]
+    assert json.loads(done.stdout)["seen"] == [30]
     assert any("Proton" in note for note in result["notes"])
     assert by("name", result["scopes"])["before"]["gpu_ns"] is None
 
 
 @pytest.mark.parametrize("outer", ["gputape", "nsys"])
-def test_nsys_works_and_the_gap_is_stated(tape, tmp_path, outer):
-    bundled = Path("/opt/nvidia/nsight-compute").glob("*/host/target-linux-x64/nsys")
-    nsys = shutil.which("nsys") or max(bundled, default=None)
-    if not nsys:
-        pytest.skip("needs Nsight Systems")
-    theirs = [nsys, "profile", "--trace=cuda", "--sample=none", "--cpuctxsw=none"]
-    theirs += ["--resolve-symbols=false", f"--output={tmp_path}/nsys"]
-    ours = [GPUTAPE, "run", "-o", tape, "--"]
-    wrappers = ours + theirs if outer == "gputape" else theirs + ours
-    with running(wrappers + program("counted", "many", NSYS_KERNELS)) as process:
-        print(*(text[-1500:] for text in process.communicate(timeout=40)))
-    result = shown_report(tape)
-    assert process.returncode == 0
-    (recording,) = tmp_path.glob("nsys.*")
-    assert recording.stat().st_size > LEAST_NSYS_BYTES[recording.suffix]
+def test_nsys_works_and_the_gap_is_stated(tape, outer):
+    result = under_nsys_too(tape, outer)
     noted = re.search("nsys|Nsight|another profiler", json.dumps(result["notes"]), re.IGNORECASE)
     assert "profiler" in gap_reasons(result) or noted
 
@@ -81,15 +62,12 @@ def test_capture_range(tape):
     assert gap_reasons(result) == {"paused"}
 
 
-@pytest.mark.parametrize("option", ["--mode=full", "--budget=20%", "--capture-range"])
+@pytest.mark.parametrize("option", ["--mode=full", "--capture-range"])
 def test_switching_under_threads_and_graphs_does_no_harm(tape, option):
     done, result = run(tape, program("churn", "churn", 3000), option)
     launched, (kernel,) = int(done.stdout), result["kernels"]
     assert_complete(result)
-    if option == "--mode=full":
-        assert kernel["count"] == launched
-    elif option == "--capture-range":
+    if option == "--capture-range":
         assert 0 < kernel["count"] < launched
     else:
-        # Each captured launch takes a number from the driver too, and so looks like one more.
-        assert 0.98 * launched <= kernel["estimated_count"] <= 1.15 * launched
+        assert kernel["count"] == launched

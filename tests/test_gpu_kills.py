@@ -13,10 +13,11 @@ from gpu.recording import (
     ON_SHARED_GPU,
     children,
     program,
+    recording,
     running,
     shown_report,
 )
-from support import GPUTAPE, by, wait_until
+from support import by, wait_until
 
 pytestmark = ON_SHARED_GPU
 PID, LAUNCHED, BATCHES, FINISHED_AT = range(4)  # struct Progress of victim.cu
@@ -49,7 +50,7 @@ def test_a_killed_job_keeps_its_launches(tape, tmp_path, seed):
     batch, delay = chance.choice([1, 7, 60, 400]), chance.uniform(0, 0.4)
     killed = ("job", "job and recorder", "job", "everything")[seed % 4]
     print(f"killing {killed} after {delay:.3f} s, in batches of {batch}")
-    command = [GPUTAPE, "run", "-o", tape, "--", *program("victim", tmp_path / "progress", batch)]
+    command = [*recording(tape), *program("victim", tmp_path / "progress", batch)]
     with running(command) as launcher:
         progress = mapped_progress(tmp_path / "progress")
         wait_until(lambda: progress[LAUNCHED] or launcher.poll() is not None)

@@ -9,12 +9,13 @@ from gpu.recording import (
     findings,
     kill_tree,
     recorded,
+    recording,
     run,
     running,
     script,
     shown_report,
 )
-from support import GPUTAPE, report, wait_until
+from support import report, wait_until
 
 pytestmark = pytest.mark.gpu
 ROUNDS = 20
@@ -69,7 +70,7 @@ def test_a_late_rank_is_named_with_its_scope(tape):
 @alone
 @pytest.mark.parametrize("cause", ["absent", "mismatch"])
 def test_the_rank_that_hangs_the_others_is_named(tape, cause):
-    command = [GPUTAPE, "run", "-o", tape, "--hang-timeout", "1s", "--", *torchrun(cause)]
+    command = [*recording(tape, "--hang-timeout", "1s"), *torchrun(cause)]
     with running(command) as launcher:
         wait_until(lambda: list(tape.glob("*.live")) and report(tape)["verdicts"], timeout=40)
         (job,) = [pid for pid in children(launcher.pid) if children(pid)]

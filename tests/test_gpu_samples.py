@@ -122,7 +122,7 @@ def test_sampling_under_threads_and_graphs_does_no_harm(tape, option):
 
 def test_torch_profiler_works_beside_it(tape, tmp_path):
     done, result = run(tape, script("torch_beside_peer.py", "torch.profiler", tmp_path), ON)
-    assert json.loads(done.stdout) == [30, 40]
+    assert json.loads(done.stdout)["seen"] == [30, 40]
     assert by("name", result["scopes"])["after"]["gpu_ns"] > 0
 
 

@@ -12,11 +12,12 @@ from gpu.recording import (
     kernel_counts,
     program,
     recorded,
+    recording,
     run,
     running,
     shown_report,
 )
-from support import GPUTAPE, by
+from support import by
 
 pytestmark = ON_SHARED_GPU
 WATCHED = ("--hang-timeout", "500ms")
@@ -24,7 +25,7 @@ PATIENCE_SECONDS = 4  # the stuck kernel spins for 8
 
 
 def said_while_hanging(tape, log, seed):
-    command = [GPUTAPE, "run", "-o", tape, *WATCHED, "--", *program("trouble", "hang", seed)]
+    command = [*recording(tape, *WATCHED), *program("trouble", "hang", seed)]
     with log.open("w") as stderr, running(command, stderr) as launcher:
         pid = launcher.stdout.readline()
         assert pid, log.read_text()

@@ -11,13 +11,15 @@ from .worker import Worker
 from .workloads import storm_program
 
 KERNELS = 1_000_000
+WORKERS = 3
 
 
 def start(setting: Setting, tools: list[Tool]) -> Fleet:
-    program = replace(storm_program(setting.build), name="exit", workers=3)
-    chosen = [t for t in tools if t.name == "none" or (t.writes_tape and not t.rests)]
-    fleet = Fleet(setting, program, chosen)
-    fleet.start(Tool("none"), 1)  # never timed: the last process on a GPU may be slow to leave it
+    program = replace(storm_program(setting.build), name="exit")
+    fleet = Fleet(
+        setting, program, {t: WORKERS for t in tools if t.name == "none" or t.writes_tape}
+    )
+    fleet.start(Tool("none"))  # never timed: the last process on a GPU may be slow to leave it
     return fleet
 
 

@@ -1,6 +1,5 @@
 """All tools' workers for one program. They live side by side and take turns."""
 
-import json
 import math
 import os
 import random
@@ -11,21 +10,20 @@ from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
-from . import processes
+from . import processes, tapes
 from .results import WorkerResult
 from .tools import Tool
 from .worker import Worker
-from .workloads import Program, Workload
+from .workloads import SLOWING, Program, Workload
 
-PREPARE_SECONDS = 60
-STRAGGLER_SECONDS = 20
+PREPARE_SECONDS = 90
+STRAGGLER_SECONDS = 30
 SLICE_SECONDS = 4
 FINISH_SECONDS = 20
 GRACE_SECONDS = 6
-LONGEST_REST_MS = 1200
 SAMPLER_START_MS = 1500
+PAUSE_SECONDS = 0.03
 FEWEST_ROUNDS = 2
 
 
@@ -38,41 +36,54 @@ class Setting:
 
 
 class Fleet:
-    def __init__(self, setting: Setting, program: Program, tools: list[Tool]) -> None:
+    def __init__(self, setting: Setting, program: Program, counts: dict[Tool, int]) -> None:
         self.setting, self.program = setting, program
         self.results: dict[Worker, WorkerResult] = {}
-        self.warm_ms: dict[Worker, int] = {}
-        for tool in tools:
-            if program.is_torch or not tool.inside_torch:
-                self.start(tool, program.workers * tool.weight(program))
+        self.timed_from_ns: int | None = None  # since the epoch
+        # The n-th workers of all tools are a block. They start together and run back to back.
+        self.blocks: list[list[Worker]] = []
+        for index in range(max(counts.values(), default=0)):
+            tools = [tool for tool, count in counts.items() if index < count]
+            setting.order.shuffle(tools)
+            self.blocks.append([self.start(tool) for tool in tools])
 
-    def start(self, tool: Tool, count: int) -> None:
-        for index in range(count):
-            worker = Worker(tool, self.program, self.setting.scratch)
-            self.results[worker] = WorkerResult(self.program.name, tool.name)
-            # Else all of them could spend their timed slices in the rest after the first window.
-            self.warm_ms[worker] = LONGEST_REST_MS * index // count if tool.rests else 0
-            if tool.samples and tool.writes_tape:
-                self.warm_ms[worker] += SAMPLER_START_MS
+    def start(self, tool: Tool) -> Worker:
+        worker = Worker(tool, self.program, self.setting.scratch)
+        self.results[worker] = WorkerResult(self.program.name, tool.name)
+        return worker
 
     def working(self) -> list[Worker]:
         return [worker for worker in self.results if not worker.problem]
 
-    def awaited_first(self) -> Iterator[tuple[Worker, float]]:
+    def awaited_first(self, workers: list[Worker]) -> Iterator[tuple[Worker, float]]:
         """Each worker, with the moment after which waiting for it would hold up the others."""
-        awaited = [worker for worker in self.results if worker.tool.awaited]
+        awaited = [worker for worker in workers if worker.tool.awaited]
         yield from ((worker, math.inf) for worker in awaited)
         latest = time.monotonic() + GRACE_SECONDS if awaited else math.inf
-        yield from ((worker, latest) for worker in self.results if not worker.tool.awaited)
+        yield from ((worker, latest) for worker in workers if not worker.tool.awaited)
 
     def prepare(self) -> None:
-        for worker in self.results:
-            worker.send("prepare", self.warm_ms[worker])
+        bare = [worker for worker in self.results if worker.tool.name == "none"]
+        first = bare[:1] if self.program.compiles else []
+        self.prepare_together(first)
+        self.prepare_together([worker for worker in self.results if worker not in first])
+
+    def prepare_together(self, workers: list[Worker]) -> None:
+        for worker in workers:
+            sampled = worker.tool.samples and worker.tool.writes_tape
+            worker.send("prepare", SAMPLER_START_MS if sampled else 0)
         deadline = time.monotonic() + PREPARE_SECONDS
-        for worker, latest in self.awaited_first():
+        for worker, latest in self.awaited_first(workers):
             worker.pid = worker.receive(min(deadline, latest)) or 0
             if worker.pid:
+                worker.ranks = processes.same_command(worker.pid)
                 deadline = time.monotonic() + STRAGGLER_SECONDS
+
+    def begin_timing(self) -> None:
+        """The pauses keep estimated GPU times on their own side of the moment."""
+        time.sleep(PAUSE_SECONDS)
+        self.timed_from_ns = time.time_ns()
+        time.sleep(PAUSE_SECONDS)
 
     def pin_everything(self, cpus: frozenset[int]) -> None:
         processes.pin([os.getpid(), *processes.descendants(os.getpid())], cpus)
@@ -80,13 +91,14 @@ class Fleet:
     def run_slice(self, worker: Worker, workload: Workload) -> None:
         if worker.problem:
             return
-        processes.pin([worker.pid], self.setting.cores.stage)
+        pin = processes.pin if self.program.threaded else processes.pin_ranks
+        pin(worker.ranks, self.setting.cores.stage)
         worker.send(workload.name, workload.units_a_slice)
         # torch.profiler now and then writes a trace out before it begins a slice.
         patience = SLICE_SECONDS + (FINISH_SECONDS if worker.tool.inside_torch else 0)
         deadline = time.monotonic() + patience
         elapsed = worker.receive(deadline)
-        processes.pin([worker.pid], self.setting.cores.wings)
+        processes.pin(worker.ranks, self.setting.cores.wings)
         if elapsed is not None:
             slices = self.results[worker].slices.setdefault(workload.name, [])
             slices.append(elapsed / workload.units_a_slice)
@@ -102,15 +114,19 @@ class Fleet:
             self.results[worker].slices.clear()
 
     def run_round(self) -> None:
-        turns = [w for w in self.working() for _ in range(w.tool.weight(self.program))]
+        shuffle = self.setting.order.sample
         for workload in self.program.workloads:
-            self.setting.order.shuffle(turns)
-            for worker in turns:
-                self.run_slice(worker, workload)
+            for block in shuffle(self.blocks, len(self.blocks)):
+                for worker in shuffle(block, len(block)):
+                    self.run_slice(worker, workload)
 
     def measure(self, seconds: float, most_rounds: int) -> int:
         """Runs whole rounds for about `seconds`, and says how many."""
         self.pin_everything(self.setting.cores.wings)
+        self.run_round()  # untimed: so far the workers have never had the GPU to themselves
+        for result in self.results.values():
+            result.slices.clear()
+        self.begin_timing()
         first_slice = time.monotonic()
         rounds = 0
         while rounds < most_rounds and self.working():
@@ -129,7 +145,7 @@ class Fleet:
         for worker in self.results:
             worker.dismiss()
         deadline = time.monotonic() + FINISH_SECONDS
-        for worker, latest in self.awaited_first():
+        for worker, latest in self.awaited_first(list(self.results)):
             worker.wait(min(deadline, latest))
         with ThreadPoolExecutor() as pool:
             list(pool.map(self.read_output, self.working()))
@@ -157,8 +173,9 @@ class Fleet:
                 worker.fail("recorded no kernel")
 
     def read_tape(self, worker: Worker, result: WorkerResult) -> None:
-        whole = self.report(worker)
-        result.kernels = sum(kernel["count"] for kernel in whole["kernels"])
+        build, tape = self.setting.build, worker.output / "tape"
+        whole = tapes.report(build, tape)
+        result.kernels = tapes.launches(whole)
         result.dropped_events = whole["loss"]["dropped_events"]
         if not result.kernels and self.program.name != "cpu":
             worker.fail(f"recorded no kernel ({whole.get('notes')})")
@@ -166,12 +183,8 @@ class Fleet:
             result.kernels and worker.tool.samples and not (whole["pc_samples"] or whole["bounds"])
         ):
             worker.fail(f"recorded no sample ({whole.get('notes')})")
-        elif self.program.is_torch:
-            for kernel in whole["kernels"]:
-                earlier = result.kernel_ns.get(kernel["name"], 0)
-                result.kernel_ns[kernel["name"]] = earlier + (kernel["total_ns"] or 0)
-
-    def report(self, worker: Worker) -> Any:
-        command = [f"{self.setting.build}/gputape", "report", f"{worker.output}/tape", "--json"]
-        done = subprocess.run(command, capture_output=True, check=True, timeout=FINISH_SECONDS)
-        return json.loads(done.stdout)
+        elif self.program.workloads[0] in SLOWING:
+            result.slowdowns = tapes.slowdowns_named(whole)
+        elif self.timed_from_ns:
+            since = (self.timed_from_ns - whole["start"]["epoch_ns"]) / 1e9
+            result.timed = tapes.period_of(tapes.report(build, tape, "--from", f"{since:.6f}s"))

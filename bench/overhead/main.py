@@ -16,9 +16,9 @@ from . import exit_delay, processes, solo, table
 from .fleet import Fleet, Setting
 from .results import Results
 from .tools import DEFAULT_TOOLS, Tool, all_tools, variant
-from .workloads import ROOT, Program, all_programs
+from .workloads import JOBS, ROOT, Program, all_programs
 
-START_SECONDS = 10  # about what starting and ending one program's workers takes
+OTHERS = ""  # in --workers, the tools that are not named
 
 
 def names(text: str) -> list[str]:
@@ -29,6 +29,11 @@ def positive(text: str) -> int:
     if int(text) < 1:
         raise ValueError(text)
     return int(text)
+
+
+def worker_counts(text: str) -> dict[str, int]:
+    parts = (part.rpartition("=") for part in names(text))
+    return {tool: positive(count) for tool, _, count in parts}
 
 
 def make_parser() -> argparse.ArgumentParser:
@@ -43,8 +48,10 @@ def make_parser() -> argparse.ArgumentParser:
     add(
         "--workloads",
         type=names,
-        default="storm,small,decode,large,exit,alone",
-        help="%(default)s, cpu; or of the storm: empty, graph, 20us, range, threads",
+        default="jobs,storm,exit,alone",
+        help="%(default)s, cpu; of the jobs: small, generate, decode, large, compile, jax, nccl; "
+        "of the storm: empty, graph, 20us, range, threads; "
+        "alone: small-alone and so on, slowing-small, slowing-large",
     )
     add(
         "--variant",
@@ -53,14 +60,22 @@ def make_parser() -> argparse.ArgumentParser:
         metavar="'NAME [VARIABLE=VALUE]... [OPTION]...'",
         help="one more tool: gputape run with these variables and options",
     )
-    add("--seconds", type=positive, default=150, help="for the timed workloads (%(default)s)")
+    add("--seconds", type=positive, help="of timing for each program (10 to 30, by program)")
+    add("--alone-seconds", type=positive, default=30, help="for a job alone (%(default)s)")
+    add("--together", type=positive, default=1, help="run so many jobs of `alone` at once")
     add("--rounds", type=positive, default=sys.maxsize, help="at most so many for each workload")
-    add("--workers", type=positive, help="processes a tool (2 to 5, by workload)")
+    add(
+        "--workers",
+        type=worker_counts,
+        default={},
+        metavar="[TOOL=]COUNT,...",
+        help="processes a tool, such as none=24,gputape=24,2 (2 to 20, by tool and program)",
+    )
     add("--seed", type=int, default=0, help="of the order of turns")
     add("--build", type=Path, default=os.environ.get("GPUTAPE_BUILD", ROOT / "build"))
     add("--keep", type=Path, metavar="FOLDER", help="leave tapes, traces and logs there")
     add("--json", type=Path, metavar="FILE", help="save every measurement, after each program")
-    add("--show", type=Path, metavar="FILE", help="print the table of a saved run, and no more")
+    add("--show", type=Path, metavar="FILE", nargs="+", help="only print the table of saved runs")
     return parser
 
 
@@ -76,6 +91,8 @@ def chosen_tools(options: argparse.Namespace) -> list[Tool]:
     tools += [variant(options.build, text) for text in options.variant]
     if len({tool.name for tool in tools}) < len(tools):
         raise ValueError("two tools have the same name")
+    if unknown := options.workers.keys() - {OTHERS, *(tool.name for tool in tools)}:
+        raise ValueError(f"--workers names a tool that does not run: {', '.join(sorted(unknown))}")
     missing = [tool for tool in tools if tool.needs and not Path(tool.needs).exists()]
     for tool in missing:
         say(f"left out {tool.name}: {tool.needs} was not found")
@@ -83,14 +100,17 @@ def chosen_tools(options: argparse.Namespace) -> list[Tool]:
 
 
 def chosen_programs(options: argparse.Namespace) -> list[Program]:
-    wanted, known = set(options.workloads), {"exit", "alone"}
+    wanted, known = set(options.workloads), {"exit", "alone", "jobs"}
+    known |= {program.name for program in solo.programs(options.build)}
+    if "jobs" in wanted:
+        wanted |= {workload.name for workload in JOBS}
     programs = []
     for program in all_programs(options.build):
         known |= {program.name, *(workload.name for workload in program.workloads)}
         workloads = tuple(w for w in program.workloads if wanted & {w.name, program.name})
         if workloads:
-            workers = options.workers or program.workers
-            programs.append(replace(program, workloads=workloads, workers=workers))
+            seconds = options.seconds or program.seconds
+            programs.append(replace(program, workloads=workloads, seconds=seconds))
         needed = workloads or (program.name == "storm" and "exit" in wanted)
         if needed and not Path(program.command[0]).exists():
             raise ValueError(f"no {program.command[0]}: build with nvcc and -DGPUTAPE_BENCH=ON")
@@ -138,29 +158,24 @@ class Run:
         for problem in {f"{w.tool.name}: {w.problem}" for w in fleet.results if w.problem}:
             say(problem)
 
-    def seconds_for(self, programs: list[Program]) -> float:
-        """The first program's part of the time that is left."""
-        left = self.started + self.options.seconds - time.monotonic()
-        free = float(left - START_SECONDS * (len(programs) - 0.7))
-        return free * programs[0].time_share / sum(program.time_share for program in programs)
+    def counts(self, program: Program) -> dict[Tool, int]:
+        asked = self.options.workers
+        return {
+            tool: asked.get(tool.name) or asked.get(OTHERS) or tool.workers(program)
+            for tool in self.tools
+            if tool.applies_to(program)
+        }
 
     def measure_one_at_a_time(self, programs: list[Program]) -> None:
         for program in programs:
-            turns = [
-                t for t in self.tools if program.is_torch or not t.inside_torch
-            ] * program.workers
+            turns = [tool for tool, count in self.counts(program).items() for _ in range(count)]
             self.setting.order.shuffle(turns)
             # Proton's sampling has no bound on its time: an interrupted run has all the others.
             turns.sort(key=lambda tool: tool.samples and tool.inside_torch)
             # All import their modules at once. None touches the GPU before its turn.
-            fleets = [Fleet(self.setting, program, []) for _ in turns]
-            for fleet, tool in zip(fleets, turns, strict=True):
-                fleet.start(tool, 1)
-            for fleet in fleets:
+            for fleet in [Fleet(self.setting, program, {tool: 1}) for tool in turns]:
                 self.take_over(fleet)
-                fleet.measure(
-                    self.options.seconds / len(programs) / len(turns), self.options.rounds
-                )
+                fleet.measure(program.seconds / len(turns), self.options.rounds)
                 self.finish_fleet()
                 self.fleet = None
 
@@ -171,22 +186,28 @@ class Run:
         if "exit" in self.options.workloads:
             self.take_over(fleet := exit_delay.start(self.setting, self.tools))
             exit_delay.measure(fleet)
-        for index, program in enumerate(programs):
-            self.take_over(fleet := Fleet(self.setting, program, self.tools))
-            rounds = fleet.measure(self.seconds_for(programs[index:]), self.options.rounds)
-            self.progress(f"{program.name}: {rounds} rounds")
+        fleets = (Fleet(self.setting, program, self.counts(program)) for program in programs)
+        early = None
+        for program in programs:
+            self.take_over(fleet := early or next(fleets))
+            early = None if program.host_bound else next(fleets, None)
+            if fleet.working():
+                rounds = fleet.measure(program.seconds, self.options.rounds)
+                self.progress(f"{program.name}: {rounds} rounds")
+                say(table.times(self.results, program.workloads))
         self.finish_fleet()
-        self.progress("done taking turns")
+        self.fleet = None
 
     def record_alone(self) -> None:
-        for program in all_programs(self.options.build):
-            for tool in self.tools:
-                if program.is_torch and tool.name in solo.SECONDS:
-                    self.results.workers += solo.record(
-                        self.setting, program, tool
-                    ).results.values()
-                    self.progress(f"{solo.name_of(program.name)} under {tool.name}")
-                    self.save()
+        options, known = self.options, solo.programs(self.options.build)
+        by_name = {program.name: [program] for program in known} | {"alone": known}
+        chosen = [program for name in options.workloads for program in by_name.get(name, [])]
+        planned = solo.batches(chosen, self.tools, options.alone_seconds, options.together)
+        for fleet in solo.record(self.setting, planned):
+            for result in fleet.results.values():
+                self.results.workers.append(result)
+                self.progress(f"{result.program} under {result.tool}: {result.problem or 'done'}")
+            self.save()
 
 
 def measure(options: argparse.Namespace, tools: list[Tool], programs: list[Program]) -> Results:
@@ -199,8 +220,7 @@ def measure(options: argparse.Namespace, tools: list[Tool], programs: list[Progr
         run = Run(options, Setting(options.build, scratch, processes.divide_cores(), order), tools)
         try:
             run.measure(programs)
-            if "alone" in options.workloads:
-                run.record_alone()
+            run.record_alone()
         except KeyboardInterrupt:
             say("interrupted: the last round may be incomplete")
             run.save()

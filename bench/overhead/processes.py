@@ -48,6 +48,31 @@ def pin(pids: Iterable[int], cpus: frozenset[int]) -> None:
                 os.sched_setaffinity(thread, cpus)
 
 
+def pin_ranks(pids: list[int], stage: frozenset[int]) -> None:
+    """Each process launches from one core, the same for all workers: cores differ in speed, and a
+    thread tends to stay where it last ran. Autograd's thread works only while the main one waits.
+    """
+    cores = sorted(stage)
+    spare = cores[len(pids) :] or cores
+    for rank, pid in enumerate(pids):
+        for thread in numbered(f"/proc/{pid}/task"):
+            with contextlib.suppress(OSError):
+                name = Path(f"/proc/{pid}/task/{thread}/comm").read_bytes()
+                launches = thread == pid or name.startswith(b"pt_autograd")
+                os.sched_setaffinity(thread, [cores[rank % len(cores)]] if launches else spare)
+
+
+def same_command(pid: int) -> list[int]:
+    """The process, and those below it that run its command too."""
+
+    def command(each: int) -> bytes | None:
+        with contextlib.suppress(OSError):
+            return Path(f"/proc/{each}/cmdline").read_bytes()
+        return None
+
+    return [pid, *(each for each in descendants(pid) if command(each) == command(pid))]
+
+
 def numbered(folder: str) -> list[int]:
     try:
         return [int(name) for name in os.listdir(folder) if name.isdigit()]

@@ -6,6 +6,19 @@ from pathlib import Path
 
 
 @dataclass
+class Period:
+    """What a tape says of the time after the warm-up."""
+
+    launches: int
+    kernel_ns: dict[str, int] = field(default_factory=dict)  # by name
+    traced: int = 0  # launches
+    # Of a tape with time between its detail windows:
+    windows: int | None = None
+    windows_ns: int | None = None  # what they cost, by gputape's own account
+    longest_hold_ns: int | None = None
+
+
+@dataclass
 class WorkerResult:
     program: str
     tool: str
@@ -15,7 +28,9 @@ class WorkerResult:
     output_bytes: int | None = None
     kernels: int | None = None
     dropped_events: int | None = None
-    kernel_ns: dict[str, int] = field(default_factory=dict)  # by name, warm-up left out
+    timed: Period | None = None
+    slowdowns: list[str] | None = None  # the findings that name a planted one
+    beside: int = 0  # other jobs that used the GPU at the same time
     process_exit_ns: int | None = None
     command_exit_ns: int | None = None
     problem: str | None = None
@@ -41,6 +56,14 @@ class Results:
         path.write_text(json.dumps(asdict(self)) + "\n")
 
     @staticmethod
-    def load(path: Path) -> "Results":
-        saved = json.loads(path.read_text())
-        return Results(saved["machine"], [WorkerResult(**worker) for worker in saved["workers"]])
+    def load(paths: list[Path]) -> "Results":
+        """Of a program that several files have, the last counts."""
+        machines, workers = [], list[WorkerResult]()
+        for saved in (json.loads(path.read_text()) for path in paths):
+            machines.append(saved["machine"])
+            programs = {worker["program"] for worker in saved["workers"]}
+            workers = [worker for worker in workers if worker.program not in programs]
+            for worker in saved["workers"]:
+                timed = worker["timed"] and Period(**worker["timed"])
+                workers.append(WorkerResult(**worker | {"timed": timed}))
+        return Results("\n".join(dict.fromkeys(machines)), workers)

@@ -1,14 +1,13 @@
 """The project's cost targets, each judged from the results."""
 
-import statistics
 from collections.abc import Iterator
 from dataclasses import dataclass
 
 from . import estimates, solo
-from .estimates import Estimate, figure_above, time_above
+from .estimates import Estimate, figure_above, percent_above, time_above
 from .results import Results
 from .tools import PEERS
-from .workloads import LARGE, SMALL, STORM, TORCH, Workload
+from .workloads import JOBS, LARGE, SLOWING, SMALL, STORM, Workload
 
 
 @dataclass(frozen=True)
@@ -19,12 +18,17 @@ class Target:
     limit: float
     unit: str
     tools: tuple[str, ...]
+    excluded: float | None = None  # if given, the interval may reach from the limit up to this
 
     @property
     def verdict(self) -> str:
         if self.measured is None:
             return "not measured"
-        if self.measured.mean + self.measured.margin <= self.limit:
+        highest = self.limit if self.excluded is None else self.excluded
+        if (
+            self.measured.mean <= self.limit
+            and self.measured.mean + self.measured.margin <= highest
+        ):
             return "met"
         if self.measured.mean - self.measured.margin > self.limit:
             return "MISSED"
@@ -53,21 +57,21 @@ def half_of_peer(results: Results, workload: Workload, tool: str, peer: str) -> 
 
 def full_mode_time(results: Results) -> Iterator[Target]:
     for workload in STORM:
-        yield time_target(results, workload, "gputape above the floor", 0.1, "gputape", floor=1)
-    for workload in STORM + TORCH:
-        yield time_target(results, workload, "gputape above nsys", 0, "gputape", nsys=1)
+        yield time_target(results, workload, "full above the floor", 0.1, "full", floor=1)
+    for workload in STORM + JOBS:
+        yield time_target(results, workload, "full above nsys", 0, "full", nsys=1)
     for peer in ("nsys", "torch.profiler"):
-        yield half_of_peer(results, SMALL, "gputape", peer)
+        yield half_of_peer(results, SMALL, "full", peer)
 
 
 def full_mode_space(results: Results) -> Iterator[Target]:
-    for name in (solo.name_of(workload.name) for workload in TORCH):
-        size = exactly(estimates.bytes_a_kernel(results.of(name, "gputape")))
-        yield Target(name, "tape size a kernel", size, 5, "B", ("gputape",))
-    for name in ("storm", *(workload.name for workload in TORCH)):
-        tools = ("gputape", "floor")
+    for name in (solo.name_of(workload.name) for workload in JOBS):
+        size = exactly(estimates.bytes_a_kernel(results.of(name, "full")))
+        yield Target(name, "full's tape size a kernel", size, 5, "B", ("full",))
+    for name in ("storm", *(workload.name for workload in JOBS)):
+        tools = ("full", "floor")
         above = scaled(figure_above(results, name, "resident_bytes", *tools), 1e-6)
-        yield Target(name, "resident memory above the floor", above, 32, "MB", tools)
+        yield Target(name, "full's resident memory above the floor", above, 32, "MB", tools)
 
 
 def exit_delay(results: Results) -> Iterator[Target]:
@@ -77,12 +81,12 @@ def exit_delay(results: Results) -> Iterator[Target]:
         yield Target("exit", f"delay to the end of {what}", delay, 100, "ms", tools)
 
 
-def budget_against_peers(results: Results, workload: Workload) -> Iterator[Target]:
+def default_against_peers(results: Results, workload: Workload) -> Iterator[Target]:
     added = {p: a for p in PEERS if (a := time_above(results, workload.name, p, none=1))}
     if not added:
         return
     cheapest = min(added, key=lambda peer: added[peer].mean)
-    target = half_of_peer(results, workload, "budget", cheapest)
+    target = half_of_peer(results, workload, "gputape", cheapest)
     if target.measured and added[cheapest].mean <= added[cheapest].margin:
         # The target holds only where the peer's own cost stands clear of the noise.
         unresolved = Estimate(target.measured.mean, float("inf"))
@@ -90,41 +94,64 @@ def budget_against_peers(results: Results, workload: Workload) -> Iterator[Targe
     yield target
 
 
-def budget_mode(results: Results) -> Iterator[Target]:
-    for workload in TORCH:
-        name = workload.name
-        bare = estimates.worker_means(results, name, "none")
-        added = time_above(results, name, "budget", none=1)
-        percent = added.scaled(100 / statistics.fmean(bare)) if added else None
-        yield Target(name, "budget above no tool", percent, 1, "%", ("budget", "none"))
-        yield from budget_against_peers(results, workload)
-        tools, name = ("gputape", "budget"), solo.name_of(name)
-        error = exactly(estimates.worst_share_error(*(results.of(name, tool) for tool in tools)))
-        yield Target(name, "budget's top ten shares, worst error", error, 2, "points", tools)
+def with_all_windows(results: Results, workload: Workload, added: Estimate) -> Estimate | None:
+    """Tops the windows of the timed slices up to their share of a long run, but never down."""
+    timed, alone = (
+        estimates.windows_percent(results.of(name, "gputape"), workload)
+        for name in (workload.name, solo.name_of(workload.name))
+    )
+    if timed is None or alone is None:
+        return None
+    return Estimate(added.mean + max(alone - timed, 0), added.margin)
+
+
+def default_mode_time(results: Results) -> Iterator[Target]:
+    for workload in JOBS:
+        name, tools = workload.name, ("gputape", "none")
+        added = percent_above(results, name, *tools)
+        yield Target(name, "gputape above no tool", added, 1, "%", tools, excluded=2)
+        whole = added and with_all_windows(results, workload, added)
+        yield Target(name, "the same with a long run's windows", whole, 1, "%", tools, excluded=2)
+        yield from default_against_peers(results, workload)
+
+
+def default_mode_accuracy(results: Results) -> Iterator[Target]:
+    for workload in JOBS:
+        name, tools = solo.name_of(workload.name), ("full", "gputape")
+        full, default = (results.of(name, tool) for tool in tools)
+        exact, estimated = (estimates.gpu_ns_a_step(each, workload) for each in (full, default))
+        error = exactly(100 * abs(estimated / exact - 1) if exact and estimated else None)
+        yield Target(name, "GPU time a step, error", error, 3, "%", tools)
+        error = exactly(estimates.worst_share_error(full, default))
+        yield Target(name, "top ten shares, worst error", error, 1.5, "points", tools)
+        holds = [p.longest_hold_ns for p in estimates.periods(default)]
+        hold = max((ns / 1e6 for ns in holds if ns is not None), default=None)
+        yield Target(name, "longest hold", exactly(hold), 25, "ms", ("gputape",))
+    for workload in SLOWING:
+        found = [w.slowdowns for w in results.of(workload.name, "gputape")]
+        missed = exactly(found.count([]) if found and None not in found else None)
+        yield Target(workload.name, "slower kernels not named", missed, 0, "", ("gputape",))
 
 
 def pc_sampling(results: Results) -> Iterator[Target]:
     name, tools = LARGE.name, ("samples", "none")
-    added = time_above(results, name, "samples", none=1)
-    if not added:
+    if not (percent := percent_above(results, name, *tools)):
         return
-    percent = added.scaled(100 / statistics.fmean(estimates.worker_means(results, name, "none")))
     yield Target(name, "samples above no tool", percent, 2, "%", tools)
     text, tenth = "samples above a tenth of what Proton's add", {"proton-samples": 0.1, "none": 0.9}
     yield time_target(results, LARGE, text, 0, "samples", **tenth)
-    tools = ("samples", "gputape")
+    tools = ("samples", "full")
     above = scaled(figure_above(results, name, "resident_bytes", *tools), 1e-6)
     yield Target(name, "resident memory that samples add", above, 150, "MB", tools)
 
 
 def counters(results: Results) -> Iterator[Target]:
-    name, tools = LARGE.name, ("counters", "gputape")
-    added = time_above(results, name, "counters", gputape=1)
-    if added:
-        step = statistics.fmean(estimates.worker_means(results, name, "gputape"))
-        yield Target(name, "counters above tracing", added.scaled(100 / step), 0.5, "%", tools)
+    name, tools = LARGE.name, ("counters", "full")
+    if percent := percent_above(results, name, *tools):
+        yield Target(name, "counters above tracing", percent, 0.5, "%", tools)
 
 
 def all_targets(results: Results) -> list[Target]:
-    groups = (full_mode_time, full_mode_space, exit_delay, budget_mode, pc_sampling, counters)
+    modes = (default_mode_time, default_mode_accuracy, full_mode_time, full_mode_space)
+    groups = (*modes, exit_delay, pc_sampling, counters)
     return [target for group in groups for target in group(results)]

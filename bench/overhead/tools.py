@@ -9,11 +9,11 @@ from pathlib import Path
 from . import gpuflight
 from .workloads import Program
 
-DEFAULT_TOOLS = ("none", "floor", "gputape", "budget", "nsys", "torch.profiler", "proton", "gpufl")
+DEFAULT_TOOLS = ("none", "floor", "gputape", "full", "nsys", "torch.profiler", "proton", "gpufl")
 PEERS = ("nsys", "nsys-graphs", "torch.profiler", "proton", "gpufl", "gpufl-defaults")
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Tool:
     name: str
     wrapper: tuple[str, ...] = ()  # OUTPUT in a word stands for the worker's output folder
@@ -21,7 +21,7 @@ class Tool:
     needs: str | None = None  # a file without which the tool cannot run
     inside_torch: bool = False
     writes_tape: bool = False
-    rests: bool = False  # traces in windows, so its cost shows only over seconds
+    has_windows: bool = False  # traces now and then, so all its cost shows only over seconds
     samples: bool = False  # a GPU has one sampler, so such workers cannot live side by side
     exit_status_counts: bool = True
     awaited: bool = True  # else given up on soon after the other tools' workers are done
@@ -32,18 +32,21 @@ class Tool:
         arguments = [self.name, str(output)] if self.inside_torch else []
         return [*wrapper, *program.command, *arguments]
 
-    def weight(self, program: Program) -> int:
-        """Budget mode's targets are the finest: it and its baseline get more workers and turns."""
-        return 2 if program.is_torch and (self.rests or self.name == "none") else 1
+    def applies_to(self, program: Program) -> bool:
+        return program.is_torch or not self.inside_torch
+
+    def workers(self, program: Program) -> int:
+        """The default mode's target is the finest: it and its baseline get the most."""
+        return program.pairs if self.has_windows or self.name == "none" else program.peers
 
 
 def gputape_tool(build: Path, name: str, options: list[str], environment: dict[str, str]) -> Tool:
     program = str(build / "gputape")
     wrapper = (program, "run", "-o", "OUTPUT/tape", *options, "--")
-    rests = any("budget" in option for option in options)
     samples = any(option.startswith(("--pc-", "--counters")) for option in options)
+    full = any(option in ("full", "--mode=full") for option in options)
     return Tool(
-        name, wrapper, environment, needs=program, writes_tape=True, rests=rests, samples=samples
+        name, wrapper, environment, program, writes_tape=True, has_windows=not full, samples=samples
     )
 
 
@@ -88,9 +91,9 @@ def all_tools(build: Path) -> dict[str, Tool]:
         Tool("none"),
         Tool("floor", environment={"CUDA_INJECTION64_PATH": floor}, needs=floor),
         gputape_tool(build, "gputape", [], {}),
-        gputape_tool(build, "budget", ["--mode", "budget"], {}),
-        gputape_tool(build, "samples", ["--pc-sampling"], {}),
-        gputape_tool(build, "counters", ["--counters"], {}),
+        gputape_tool(build, "full", ["--mode=full"], {}),
+        gputape_tool(build, "samples", ["--mode=full", "--pc-sampling"], {}),
+        gputape_tool(build, "counters", ["--mode=full", "--counters"], {}),
         nsys_tool("nsys", "node"),
         nsys_tool("nsys-graphs", "graph"),
         gpuflight_tool("gpufl", gpuflight.KERNELS_ONLY),

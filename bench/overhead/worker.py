@@ -10,15 +10,9 @@ from pathlib import Path
 
 from . import processes
 from .tools import Tool
-from .workloads import ROOT, Program
+from .workloads import ENVIRONMENT, Program
 
 REPLY = re.compile(rb"reply=(\d+)\n")
-SAME_FOR_ALL = {
-    "PYTHONHASHSEED": "0",
-    "PYTHONPATH": str(ROOT / "examples"),
-    "OMP_NUM_THREADS": "1",
-    "OPENBLAS_NUM_THREADS": "1",
-}
 
 
 class Worker:
@@ -26,9 +20,10 @@ class Worker:
 
     def __init__(self, tool: Tool, program: Program, scratch: Path) -> None:
         self.tool = tool
-        self.output = Path(tempfile.mkdtemp(prefix=f"{program.name}-", dir=scratch))
-        self.log = self.output.with_suffix(".log")
+        self.output = Path(tempfile.mkdtemp(prefix=f"{program.name}-{tool.name}-", dir=scratch))
+        self.log = Path(f"{self.output}.log")
         self.pid = 0  # of the job, which a tool may have started as its child
+        self.ranks: list[int] = []  # the job and the processes that it started
         self.problem: str | None = None
         self.unread = b""
         with self.log.open("wb") as log:
@@ -38,7 +33,7 @@ class Worker:
                 stdout=subprocess.PIPE,
                 stderr=log,
                 bufsize=0,
-                env=os.environ | SAME_FOR_ALL | tool.environment,
+                env=os.environ | ENVIRONMENT | tool.environment,
             )
         assert self.process.stdin and self.process.stdout
         self.commands, self.replies = self.process.stdin, self.process.stdout
@@ -50,7 +45,7 @@ class Worker:
             processes.kill([self.process.pid, *processes.descendants(self.process.pid)])
             self.process.wait()
         self.commands.close()
-        self.problem = f"{reason}: {self.log.read_text(errors='replace')[-600:].strip()}"
+        self.problem = f"{reason}: {self.log.read_text(errors='replace')[-1200:].strip()}"
 
     def send(self, command: str, number: int) -> None:
         if self.problem:

@@ -1,24 +1,11 @@
 """A worker that needs no GPU. No tool should slow it, so it shows the benchmark's own noise."""
 
-import time
-
-from protocol import serve
+from protocol import Job, Loop, serve
 
 
-class CpuJob:
-    def prepare(self, warm_seconds: float) -> None:
-        time.sleep(warm_seconds)
-
-    def before_slice(self, count: int) -> None:
-        pass
-
-    def run(self, count: int) -> None:
-        for _ in range(count):
-            sum(range(50_000))
-
-    def finish(self) -> None:
-        pass
+def summing() -> Loop:
+    return Loop(lambda: sum(range(50_000)), wait=lambda: None, result=bytes, warm_steps=0)
 
 
 if __name__ == "__main__":
-    serve(CpuJob())
+    serve(Job(summing))

@@ -12,6 +12,7 @@
 #define CHECK(call) check(call, #call)
 
 enum { GRAPH_NODES = 1000, THREADS = 4, WARM_KERNELS = 2000 };
+enum { WARM_LAUNCHES = 24000 }; /* as in protocol.py */
 
 static cudaStream_t stream;
 static cudaGraphExec_t graph;
@@ -117,6 +118,7 @@ static void prepare(int64_t warm_ns) {
         std::thread(launching_thread).detach();
     for (auto &workload : workloads)
         workload.run(workload.run == run_busy ? 10 : WARM_KERNELS);
+    run_empty(WARM_LAUNCHES);
     wait_for(stream);
     for (int64_t warm = now_ns() + warm_ns; now_ns() < warm; wait_for(stream))
         run_empty(100);

@@ -1,5 +1,12 @@
 include(${PROJECT_SOURCE_DIR}/cmake/CudaProgram.cmake)
 file(GLOB programs CONFIGURE_DEPENDS *.cu)
+list(FILTER programs EXCLUDE REGEX /cycles.cu$)
 foreach(source ${programs})
   gputape_cuda_program(${source} -lineinfo)
 endforeach()
+
+gputape_cuda_program(cycles.cu -lcuda)
+gputape_cuda_program(routes.cu NAME routes_shared RUNTIME shared)
+gputape_cuda_program(routes.cu NAME routes_per_thread --default-stream per-thread)
+gputape_cuda_program(driver.cpp RUNTIME none -ldl)
+gputape_cuda_program(driver.cpp NAME driver_linked RUNTIME none -DLINKED -lcuda)

@@ -22,12 +22,6 @@ static cudaGraph_t capture(cudaStream_t stream, Kernel kernel, int times) {
     return graph;
 }
 
-static cudaGraphExec_t instantiate(cudaGraph_t graph) {
-    cudaGraphExec_t executable;
-    CHECK(cudaGraphInstantiate(&executable, graph));
-    return executable;
-}
-
 static void replay(cudaGraphExec_t executable, cudaStream_t stream, int times) {
     Range range("replay");
     for (int i = 0; i < times; i++)
@@ -75,22 +69,12 @@ static void updated(int) {
 static void conditional(int) {
     cudaStream_t stream = new_stream();
     cudaGraph_t graph = capture(stream, node, 1);
-    cudaGraphNode_t before, loop;
+    cudaGraphNode_t before;
     size_t one = 1;
     CHECK(cudaGraphGetNodes(graph, &before, &one));
     cudaGraphConditionalHandle again;
     CHECK(cudaGraphConditionalHandleCreate(&again, graph, 1, cudaGraphCondAssignDefault));
-    cudaGraphNodeParams parameters = {};
-    parameters.type = cudaGraphNodeTypeConditional;
-    parameters.conditional.handle = again;
-    parameters.conditional.type = cudaGraphCondTypeWhile;
-    parameters.conditional.size = 1;
-#if CUDART_VERSION >= 13000
-    CHECK(cudaGraphAddNode(&loop, graph, &before, NULL, 1, &parameters));
-#else
-    CHECK(cudaGraphAddNode(&loop, graph, &before, 1, &parameters));
-#endif
-    cudaGraph_t body = parameters.conditional.phGraph_out[0];
+    cudaGraph_t body = add_conditional(graph, before, again, cudaGraphCondTypeWhile);
     CHECK(cudaStreamBeginCaptureToGraph(stream, body, NULL, NULL, 0, cudaStreamCaptureModeGlobal));
     loop_body<<<1, 1, 0, stream>>>(again);
     CHECK(cudaStreamEndCapture(stream, &body));

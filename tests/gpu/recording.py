@@ -6,18 +6,21 @@ import os
 import signal
 import subprocess
 import sys
+from collections import Counter
 from pathlib import Path
 
 import pytest
 from support import BUILD, GPUTAPE, ROOT, report
 
+sys.path.insert(0, str(ROOT / "bench"))
+from overhead.tools import nsys_tool
+from overhead.workloads import ENVIRONMENT
+
 # Tests hold this file's lock shared; a job that must have the GPU to itself holds it alone.
 GPU_LOCK = Path(__file__)
-PYTHON_ENV = {
-    "PYTHONPATH": str(ROOT / "examples"),
-    "OMP_NUM_THREADS": "1",
-    "XLA_PYTHON_CLIENT_PREALLOCATE": "false",
-}
+NSYS_KERNELS = 150_000
+# An empty .qdstrm takes under 2 MB, and a kernel adds about 49 bytes. A .nsys-rep is compressed.
+LEAST_NSYS_BYTES = {".qdstrm": 4_000_000, ".nsys-rep": 1_000_000}
 SHOWN_ROWS = 8
 UNSHOWN = {
     "metrics",
@@ -59,12 +62,24 @@ def shown_report(tape):
     return result
 
 
-def run(tape, command, *options, status=0, timeout=40):
+def recording(tape, *options, mode="full"):
+    """What comes before a job's command. With None for `mode` it runs in the default one."""
+    chosen = not mode or any(str(option).startswith(("--mode", "--budget")) for option in options)
+    return [GPUTAPE, "run", "-o", tape, *([] if chosen else ["--mode", mode]), *options, "--"]
+
+
+def cycling(launches):
+    """The environment in which a detail window opens or closes after so many launch calls."""
+    return {"GPUTAPE_CYCLE_WINDOWS": str(launches)}
+
+
+def run(tape, command, *options, status=0, timeout=40, mode="full", env=None):
     """Records a command; gives the finished process and the report."""
-    arguments = ("run", "-o", tape, *options, "--", *command)
-    with running([GPUTAPE, *arguments]) as process:
+    arguments = [*recording(tape, *options, mode=mode), *command]
+    with running(arguments, env=env) as process:
         stdout, stderr = process.communicate(timeout=timeout)
-    print(f"status {process.returncode}\nstdout: {stdout[-1000:]}\nstderr: {stderr[-2000:]}")
+    print(f"{tape.name}: status {process.returncode}")
+    print(f"stdout: {stdout[-1000:]}\nstderr: {stderr[-2000:]}")
     result = shown_report(tape)
     assert process.returncode == status
     return subprocess.CompletedProcess(arguments, status, stdout, stderr), result
@@ -72,6 +87,23 @@ def run(tape, command, *options, status=0, timeout=40):
 
 def recorded(tape, command, *options, **keywords):
     return run(tape, command, *options, **keywords)[1]
+
+
+def under_nsys_too(tape, outer, mode="full", env=None):
+    """Checks that Nsight Systems has the job's kernels, and gives our report."""
+    nsys = nsys_tool("nsys", "node")
+    if not Path(nsys.needs).exists():
+        pytest.skip("needs Nsight Systems")
+    theirs = [word.replace("OUTPUT", str(tape.parent)) for word in nsys.wrapper]
+    ours = recording(tape, mode=mode)
+    wrappers = ours + theirs if outer == "gputape" else theirs + ours
+    with running(wrappers + program("counted", "many", NSYS_KERNELS), env=env) as process:
+        print(*(text[-1500:] for text in process.communicate(timeout=40)))
+    result = shown_report(tape)
+    assert process.returncode == 0
+    (written,) = tape.parent.glob("nsys.*")
+    assert written.stat().st_size > LEAST_NSYS_BYTES[written.suffix]
+    return result
 
 
 def children(parent):
@@ -92,7 +124,7 @@ def kill_tree(pid):
 
 
 @contextlib.contextmanager
-def running(command, stderr=subprocess.PIPE, stdin=subprocess.DEVNULL, env=PYTHON_ENV):
+def running(command, stderr=subprocess.PIPE, stdin=subprocess.DEVNULL, env=None):
     """A failed test leaves nothing behind on the GPU."""
     with subprocess.Popen(
         list(map(str, command)),
@@ -100,7 +132,7 @@ def running(command, stderr=subprocess.PIPE, stdin=subprocess.DEVNULL, env=PYTHO
         stdout=subprocess.PIPE,
         stderr=stderr,
         text=True,
-        env=os.environ | env,
+        env=os.environ | ENVIRONMENT | (env or {}),
     ) as process:
         try:
             yield process
@@ -114,6 +146,24 @@ def kernel_counts(result):
     return {kernel["name"]: kernel["count"] for kernel in result["kernels"] if kernel["count"]}
 
 
+def launch_counts(result):
+    """All launches, by name."""
+    counts = Counter()
+    for kernel in result["kernels"]:
+        counts[kernel["name"]] += kernel["count"] + kernel["untimed"]
+    return dict(counts)
+
+
+def untraced(result):
+    traced = sum(kernel["traced_count"] for kernel in result["kernels"])
+    return sum(launch_counts(result).values()) - traced
+
+
+def window_count(result):
+    windows = (result["budget"] or {}).get("windows")
+    return windows["count"] if windows else 0
+
+
 def findings(result, kind):
     return [finding for finding in result["findings"] if finding["kind"] == kind]
 
@@ -123,8 +173,13 @@ def troubles(result):
     return [each for kind in ("fault", "hang", "death") for each in findings(result, kind)]
 
 
-def assert_complete(result):
+def assert_no_loss(result):
     assert (result["loss"]["dropped_events"], result["loss"]["damaged_segments"]) == (0, 0)
+    assert findings(result, "hang") + findings(result, "fault") == []
+    assert [note for note in result["notes"] if "hook" in note] == []
+
+
+def assert_complete(result):
+    assert_no_loss(result)
     assert result["in_flight"] == []
     assert [kernel["name"] for kernel in result["kernels"] if kernel["untimed"]] == []
-    assert findings(result, "hang") + findings(result, "fault") == []

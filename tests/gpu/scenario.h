@@ -56,6 +56,30 @@ static inline cudaStream_t new_stream() {
     return stream;
 }
 
+static inline cudaGraphExec_t instantiate(cudaGraph_t graph) {
+    cudaGraphExec_t executable;
+    CHECK(cudaGraphInstantiate(&executable, graph));
+    return executable;
+}
+
+/* Gives the new node's empty body. */
+static inline cudaGraph_t add_conditional(cudaGraph_t graph, cudaGraphNode_t before,
+                                          cudaGraphConditionalHandle handle,
+                                          cudaGraphConditionalNodeType type) {
+    cudaGraphNode_t node;
+    cudaGraphNodeParams parameters = {};
+    parameters.type = cudaGraphNodeTypeConditional;
+    parameters.conditional.handle = handle;
+    parameters.conditional.type = type;
+    parameters.conditional.size = 1;
+#if CUDART_VERSION >= 13000
+    CHECK(cudaGraphAddNode(&node, graph, &before, NULL, 1, &parameters));
+#else
+    CHECK(cudaGraphAddNode(&node, graph, &before, 1, &parameters));
+#endif
+    return parameters.conditional.phGraph_out[0];
+}
+
 struct Range {
     explicit Range(const char *name) {
         nvtxRangePushA(name);

@@ -1,4 +1,7 @@
-"""torch_beside_peer.py torch.profiler|proton FOLDER: prints how many kernels the peer saw."""
+"""torch_beside_peer.py torch.profiler|proton|late-proton FOLDER [EARLIER_LAUNCHES]
+
+Prints how many kernels the peer saw, and how many ran.
+"""
 
 import json
 import sys
@@ -9,9 +12,9 @@ import torch
 
 peer, folder = sys.argv[1], Path(sys.argv[2])
 if peer == "proton":
-    from triton import profiler
+    import triton.profiler  # noqa: F401
 
-numbers = torch.ones(1024, device="cuda")
+numbers = torch.zeros(1024, device="cuda")
 
 
 def launch(kernels):
@@ -38,6 +41,8 @@ def under_torch_profiler(kernels):
 
 
 def under_proton(kernels):
+    from triton import profiler
+
     def count(node):
         return node["metrics"].get("count", 0) + sum(map(count, node["children"]))
 
@@ -47,12 +52,13 @@ def under_proton(kernels):
     return count(json.loads((folder / "proton.hatchet").read_text())[0])
 
 
+launch(int(sys.argv[3]) if sys.argv[3:] else 0)
 unprofiled("before")
-if peer == "proton":
+if peer.endswith("proton"):
     seen = [under_proton(30)]
 else:
     seen = [under_torch_profiler(30)]
     unprofiled("between")
     seen.append(under_torch_profiler(40))
 unprofiled("after")
-print(json.dumps(seen))
+print(json.dumps({"seen": seen, "ran": int(numbers.cpu()[0])}))

@@ -1,3 +1,5 @@
+import sys
+
 import torch
 import triton
 import triton.language as tl
@@ -10,6 +12,6 @@ def add_one(numbers, block: tl.constexpr):
 
 
 numbers = torch.zeros(1024, device="cuda")
-for _ in range(25):
+for _ in range(int(sys.argv[1])):
     add_one[(4,)](numbers, block=256)
 print(int(numbers.cpu()[0]))
