@@ -9,6 +9,7 @@ from gpu.recording import (
     ON_SHARED_GPU,
     children,
     findings,
+    has_untraced_stretch,
     launch_counts,
     program,
     recording,
@@ -16,7 +17,6 @@ from gpu.recording import (
     running,
     script,
     shown_report,
-    untraced,
 )
 from support import report
 
@@ -56,7 +56,7 @@ def assert_accused(result, culprit):
     for names in lists:
         assert any(culprit in name for name in names), names
         assert len(names) <= MOST_SUSPECTS
-    assert untraced(result), "the job never left its opening window"
+    assert has_untraced_stretch(result), "the job never left its opening window"
 
 
 @pytest.mark.parametrize(("kind", "seed"), HANGS)
@@ -80,7 +80,7 @@ def test_a_killed_job_keeps_its_last_launches(tape, seed):
     assert last in max(result["last_launches"], key=lambda launch: launch["start_ns"])["name"]
     in_last_step = int(last.removeprefix("stage<").removesuffix(">")) + 1
     assert sum(launch_counts(result).values()) == 400 * 100 + in_last_step
-    assert untraced(result)
+    assert has_untraced_stretch(result)
 
 
 @pytest.mark.parametrize("seed", range(2))
@@ -91,4 +91,4 @@ def test_a_faults_suspects_hold_the_culprit(tape, seed):
     suspects = " ".join(launch["name"] for launch in fault["evidence"]["suspects"])
     # Stage 101 ran just before the last wait that succeeded.
     assert done.stdout.split()[1] in suspects and "stage<101>" not in suspects
-    assert untraced(result)
+    assert has_untraced_stretch(result)

@@ -7,12 +7,12 @@ from gpu.recording import (
     ON_SHARED_GPU,
     assert_no_loss,
     cycling,
+    has_untraced_stretch,
     launch_counts,
     program,
     run,
     running,
     script,
-    untraced,
     window_count,
 )
 
@@ -59,7 +59,7 @@ def assert_modes_agree(folder, command, cycle_launches, compiles=False):
     for result in results.values():
         assert_no_loss(result)
     if not ALWAYS_TRACED.intersection(command):
-        assert untraced(results["default"]) > 1000 and untraced(results["cycling"]) > 1000
+        assert [name for name in results if not has_untraced_stretch(results[name])] == []
         assert window_count(results["cycling"]) >= 3
 
 

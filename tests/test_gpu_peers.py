@@ -7,11 +7,11 @@ from gpu.recording import (
     NSYS_KERNELS,
     ON_SHARED_GPU,
     cycling,
+    has_untraced_stretch,
     launch_counts,
     run,
     script,
     under_nsys_too,
-    untraced,
 )
 
 pytestmark = ON_SHARED_GPU
@@ -32,7 +32,7 @@ def test_a_profiler_in_the_job(tape, tmp_path, peer, seen, moment):
     said = json.loads(done.stdout)
     ours = sum(count for name, count in launch_counts(result).items() if "add" in name)
     assert (said["seen"], ours) == (seen, said["ran"])
-    assert moment != "between" or untraced(result) > 1000
+    assert moment != "between" or has_untraced_stretch(result)
 
 
 @pytest.mark.parametrize("env", [{}, cycling(5000)], ids=["default", "cycling"])

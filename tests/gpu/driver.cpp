@@ -9,12 +9,13 @@
 
 #define CHECK(call) require((call) == CUDA_SUCCESS, #call)
 #define LINKED_NAME(function) #function /* of an argument that cuda.h has renamed */
-#define FUNCTIONS(EACH)                                                                 \
-    EACH(cuInit)                                                                        \
-    EACH(cuDevicePrimaryCtxRetain) EACH(cuCtxSetCurrent) EACH(cuModuleLoadData)         \
-        EACH(cuModuleGetFunction) EACH(cuMemAlloc) EACH(cuMemsetD8) EACH(cuMemcpyDtoH)  \
-            EACH(cuLaunchKernel) EACH(cuLaunchKernelEx) EACH(cuLaunchCooperativeKernel) \
-                EACH(cuStreamSynchronize)
+// clang-format off
+#define FUNCTIONS(EACH) \
+    EACH(cuInit) EACH(cuDevicePrimaryCtxRetain) EACH(cuCtxSetCurrent) EACH(cuModuleLoadData) \
+    EACH(cuModuleGetFunction) EACH(cuMemAlloc) EACH(cuMemsetD8) EACH(cuMemcpyDtoH) \
+    EACH(cuLaunchKernel) EACH(cuLaunchKernelEx) EACH(cuLaunchCooperativeKernel) \
+    EACH(cuStreamSynchronize)
+// clang-format on
 
 enum { ROUNDS = 14000, ASKED_VERSION = 12000 };
 

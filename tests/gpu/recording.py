@@ -154,9 +154,9 @@ def launch_counts(result):
     return dict(counts)
 
 
-def untraced(result):
-    traced = sum(kernel["traced_count"] for kernel in result["kernels"])
-    return sum(launch_counts(result).values()) - traced
+def has_untraced_stretch(result):
+    """Launches that never finished do not count."""
+    return sum(kernel["count"] - kernel["traced_count"] for kernel in result["kernels"]) > 1000
 
 
 def window_count(result):
