@@ -20,7 +20,7 @@ from running import (
     without_privileges,
     working_recorder_of,
 )
-from support import GPUTAPE, gputape, record, report, wait_until
+from support import GPUTAPE, ROOT, gputape, record, report, wait_until
 
 SIGNALS = [signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGPROF, signal.SIGRTMIN + 2]
 LAST_SIGNAL = signal.SIGRTMAX  # of those that are pending, it is taken last
@@ -255,12 +255,26 @@ def test_a_wrapper_that_execs_is_one_process_with_its_job(tape, wrapper):
     assert counts(recorded) == {"step": 4} and ends(recorded) == [("exit", 2)]
 
 
-def test_a_slow_wrapper_that_sets_the_rank(tape):
-    recorded = record(tape, "sh", "-c", f"sleep 0.6; RANK=5 exec {ACTS} mark here")
-    assert {p["rank"]: p["end"]["replaced_by_exec"] for p in recorded["processes"]} == {
-        None: True,
-        5: False,
-    }
+def check_one_process_of_rank(recorded, rank):
+    (process,) = (p for p in recorded["processes"] if p["start_ns"] == 0)
+    assert (process["rank"], process["end"]["kind"]) == (rank, "exit")
+    assert [p for p in recorded["processes"] if p["pid"] == process["pid"]] == [process]
+    own = [row["name"] for row in recorded["metrics"] if row["pid"] == process["pid"]]
+    assert own and len(own) == len(set(own))
+
+
+def test_a_process_that_sets_its_rank_before_it_joins_is_one_process(tape):
+    with Running(run_command(tape, ["sh", "-c", f"read go; RANK=5 exec {ACTS} pause"])) as job:
+        wait_until(lambda: sessions_of(tape) and any(row["pid"] for row in report(tape)["metrics"]))
+        job.resume()
+        job.paused()
+        wait_until(lambda: [p["rank"] for p in report(tape)["processes"]] == [5])
+        job.finish()
+    check_one_process_of_rank(report(tape), 5)
+
+
+def test_so_it_is_in_a_tape_of_the_first_release():
+    check_one_process_of_rank(report(ROOT / "tests/fixtures/format1/late_rank.tape"), 5)
 
 
 def test_a_shell_that_runs_two_jobs(tape):

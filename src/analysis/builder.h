@@ -41,6 +41,8 @@ report_numbers numbers_of(const summary_row *row, double divisor);
 int64_t percentile_of(const summary_row *row, int percent);
 
 /* subjects.c: processes, devices and what the program called its things. NULL: none. */
+/* From the earlier entry of a process that has two to the later. The caller frees it. */
+map find_forerunners(const report_builder *builder);
 void find_subjects(report_builder *builder);
 report_process *process_of(const report_builder *builder, int64_t ref);
 report_device *device_of(const report_builder *builder, int64_t ref);

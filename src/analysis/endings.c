@@ -41,7 +41,10 @@ static void take_life(report_builder *builder, const tape_event *event, const ta
     report_process *process = process_of(builder, life->process);
     if (!process)
         return;
-    process->started_at = event->start;
+    if (process->started_at == UNKNOWN || event->start < process->started_at)
+        process->started_at = event->start;
+    if (life->process != process->ref) /* see forerunners.c */
+        return;
     process->ended_at = event->end;
     process->end =
         life->end >= 0 && life->end <= TAPE_LOST_SIGHT ? (tape_end)life->end : TAPE_END_UNKNOWN;

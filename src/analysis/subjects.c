@@ -73,8 +73,9 @@ static void take_label(report_builder *builder, const tape_label *label) {
 
 void find_subjects(report_builder *builder) {
     tape_report *report = builder->report;
+    map successors = find_forerunners(builder);
     for (tape_ref ref = 1; ref < tape_dict_count(report->dict); ref++) {
-        if (tape_kind_of(report->dict, ref) == TAPE_PROCESS)
+        if (tape_kind_of(report->dict, ref) == TAPE_PROCESS && !map_get(&successors, ref))
             add_process(report, ref);
         if (tape_kind_of(report->dict, ref) == TAPE_DEVICE)
             add_device(builder, ref);
@@ -87,6 +88,11 @@ void find_subjects(report_builder *builder) {
         map_put(&builder->process_by_ref, report->processes.items[i].ref, i + 1);
         several_hosts |= report->processes.items[i].host != report->processes.items[0].host;
     }
+    for (tape_ref ref = 1; successors.count && ref < tape_dict_count(report->dict); ref++)
+        if (map_get(&successors, ref))
+            map_put(&builder->process_by_ref, ref,
+                    map_get(&builder->process_by_ref, map_get(&successors, ref)));
+    map_free(&successors);
     LIST_EACH(process, report->processes)
         process->needs_host = several_hosts;
     LIST_EACH(event, builder->content->kept)

@@ -19,22 +19,40 @@ static int by_subject(const void *left, const void *right) {
     return one->id != other->id ? COMPARE(one->id, other->id) : COMPARE(one->core, other->core);
 }
 
-static void add_metrics(report_builder *builder) {
+static void add_earlier_values(report_numbers *values, report_numbers earlier) {
+    int64_t count = capped_sum(values->count, earlier.count);
+    double mean =
+        values->mean + (earlier.mean - values->mean) * (double)earlier.count / (double)count;
+    *values = (report_numbers){count, fmin(values->min, earlier.min), mean,
+                               fmax(values->max, earlier.max), values->last};
+}
+
+/* The readings of a process's earlier entry come second, and join those of its later one. */
+static void add_metrics(report_builder *builder, bool of_forerunners) {
     tape_report *report = builder->report;
+    size_t sorted = report->metrics.count;
     EACH_ROW(row, builder->tables[ROW_METRIC]) {
         const row_key *key = &row->key;
-        if (key->variant < 0 || key->variant >= METRIC_COUNT)
+        const report_process *process = process_of(builder, key->process);
+        if (key->variant < 0 || key->variant >= METRIC_COUNT ||
+            (process && process->ref != key->process) != of_forerunners)
             continue;
         report_metric metric = {(tape_metric_id)key->variant,
                                 report_text_of(report, key->name),
                                 key->device ? device_of(builder, key->device) : NULL,
-                                process_of(builder, key->process),
+                                process,
                                 key->variant == METRIC_CORE_USE ? key->index : UNKNOWN,
                                 numbers_of(row, divisor_of(tape_metrics[key->variant].unit))};
-        if (metric.values.count)
+        report_metric *later =
+            sorted ? bsearch(&metric, report->metrics.items, sorted, sizeof metric, by_subject)
+                   : NULL;
+        if (metric.values.count && later)
+            add_earlier_values(&later->values, metric.values);
+        else if (metric.values.count)
             *LIST_PUSH(report->metrics) = metric;
     }
-    LIST_SORT(report->metrics, by_subject);
+    if (report->metrics.count > sorted)
+        LIST_SORT(report->metrics, by_subject);
 }
 
 /* How many of the device's samples had all of these bits. */
@@ -82,7 +100,8 @@ static void add_start(report_builder *builder) {
 }
 
 void add_system(report_builder *builder) {
-    add_metrics(builder);
+    add_metrics(builder, false);
+    add_metrics(builder, true);
     add_throttles(builder);
     add_start(builder);
 }

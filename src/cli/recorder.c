@@ -5,6 +5,7 @@
 #include "cli/options.h"
 #include "cli/restarts.h"
 #include "recorder/orphans.h"
+#include "recorder/request_conflicts.h"
 #include "recorder/session_folder.h"
 #include "recorder/sharing.h"
 #include "rings/absence.h"
@@ -111,9 +112,13 @@ static int start_for(int pid, const char *lines, const char *tape, const char *s
     if (!request_parse(&asked, lines, &why) ||
         !(tape ? tape_check(tape, &why) : claim_requested_tape(&asked, &why)))
         return answer(false, why.text);
-    if (!tape)
+    if (tape) { /* a latecomer's session shows nothing of what the options did before */
+        asked.chosen.given = 0;
+    } else {
+        warn_of_idle_options(&asked.chosen);
         clear_orphaned_sessions();
-    else if (!recorder_await_session(tape, share))
+    }
+    if (tape && !recorder_await_session(tape, share))
         return answer(fail(&why, "the rings of %s are out of this process's reach", tape),
                       why.text);
     tape = tape ? tape : asked.output;

@@ -10,6 +10,7 @@
 #include "recorder/locate.h"
 #include "recorder/orphans.h"
 #include "recorder/recorder.h"
+#include "recorder/request_conflicts.h"
 #include "recorder/session_folder.h"
 #include "recorder/sharing.h"
 #include "rings/absence.h"
@@ -217,18 +218,6 @@ int record_command(request *asked, char **command_line, int *fatal_signal) {
     session_close(&run.joined);
     relay_stop(&run.relay);
     return status;
-}
-
-static void warn_of_idle_options(const settings *chosen) {
-    if (chosen->kill_on_hang && !chosen->hang_timeout)
-        say("--kill-on-hang does nothing with --hang-timeout 0");
-    bool awaits_rules = chosen->pc.when == PC_AFTER_RULES;
-    if (chosen->deep_window && !(chosen->rule_count && (chosen->budget > 0 || awaits_rules)))
-        say("--deep-window does nothing without both --snapshot-if and --mode budget");
-    if (awaits_rules && !(chosen->rule_count && chosen->deep_window))
-        say("--pc-when rules does nothing without both --snapshot-if and --deep-window");
-    if (chosen->pc.on && !settings_allow(chosen, BACKEND_CUDA))
-        say("--pc-sampling does nothing with this --backend: it needs cuda");
 }
 
 int command_run(int argc, char **argv) {

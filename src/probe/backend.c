@@ -33,6 +33,9 @@ bool backend_may_trace(backend_choice vendor) {
 }
 
 void probe_set_capturing(bool capturing) {
+    control *joined = atomic_load(&probe.session);
+    if (joined && capturing)
+        session_note_event(joined, EVENT_CAPTURE);
     atomic_store(&probe.muted, !capturing);
     FOR_EACH_BACKEND(backend)
         (*backend)->follow_capture();

@@ -82,6 +82,9 @@ static bool init(const gputape_options *options, failure *why) {
             return false;
         probe_pass_on(text);
     }
+    if (!owns_recording && text[strspn(text, "\n")])
+        probe_note("the options of gputape_init or gputape.record had no effect: the process "
+                   "joined the recording that it was started in");
     initialized_in = getpid();
     FOR_EACH_BACKEND(backend)
         (*backend)->start();

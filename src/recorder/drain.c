@@ -146,6 +146,7 @@ static bool read_chunk(recorder *rec, process_state *job, ring_state *ring, uint
             return false;
         int64_t time = tick_clock_ns(&rec->clock, header.tick);
         read_record(rec, job, ring, &header, next, time);
+        session_note_event(rec->joined.shared, header.type);
         at += header.size;
         if (header.type != RECORD_TEXT) /* a text is read again with the record that it names */
             *consumed = at;

@@ -10,6 +10,7 @@
 #include "recorder/counters/counters.h"
 #include "recorder/drain.h"
 #include "recorder/estimates/launch_log.h"
+#include "recorder/idle_options.h"
 #include "recorder/ledger.h"
 #include "recorder/processes.h"
 #include "recorder/rivals.h"
@@ -117,8 +118,12 @@ static bool any_scope_is_open(const recorder *rec) {
 static void collect_readings(recorder *rec) {
     monitors_collect(rec->monitors,
                      &(monitor_sink){rec->writer, rec->host, process_of_pid, .context = rec});
-    if (rec->chosen.sample_in_scopes)
-        monitors_set_active(rec->monitors, any_scope_is_open(rec));
+    if (rec->chosen.sample_in_scopes) {
+        bool open = any_scope_is_open(rec);
+        monitors_set_active(rec->monitors, open);
+        if (open)
+            session_note_event(rec->joined.shared, EVENT_SAMPLING);
+    }
     rec->scope_seen = false;
 }
 
@@ -180,8 +185,10 @@ void recorder_pass(recorder *rec, bool thorough) {
             monitors_finish(rec->monitors, LAST_READING_PATIENCE);
         collect_readings(rec);
         counters_collect(rec, !any_left);
-        if (!any_left && rec->root_finished)
+        if (!any_left && rec->root_finished) {
             rules_note_unmatched(rec);
+            note_idle_options(rec);
+        }
         if (accounts_due || !any_left) {
             account_for_recorder(rec);
             processes_follow_oom_kills(rec);

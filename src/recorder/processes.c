@@ -157,15 +157,12 @@ static void consider_file(const char *name, void *context) {
     process_adopt(rec, token);
 }
 
-/* Readings may refer to a settled stand-in, so the root keeps its entry, or else it gets an end. */
+/* Readings may refer to a settled stand-in, so the root keeps its entry. If it has set its own rank
+ * since, it gets a second with the same start, and readers take the two as one. */
 static void replace_stand_in(recorder *rec, process_state *stand_in, process_state *root) {
-    bool settled = process_is_settled(rec, stand_in);
-    if (settled && stand_in->identity.launch.rank == root->identity.launch.rank) {
+    if (process_is_settled(rec, stand_in) &&
+        stand_in->identity.launch.rank == root->identity.launch.rank)
         process_introduce(rec, root, stand_in->process);
-    } else if (settled) {
-        process_write_life(rec, stand_in, (tape_life){stand_in->process, TAPE_EXECED, 0, 0});
-        rec->root_execed_at = stand_in->seen;
-    }
     process_free(rec, stand_in);
 }
 

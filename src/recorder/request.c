@@ -173,6 +173,25 @@ static bool has_room_for_snapshots(const settings *chosen, failure *why) {
            fail(why, "with --snapshot-if, --max-size must be at least %s", format_size(least).text);
 }
 
+#define OPTION_NAME(name, letter, placeholder, words) name,
+static const char *const option_names[] = {RECORDING_OPTIONS(OPTION_NAME)};
+_Static_assert(COUNT_OF(option_names) <= 64, "each has a bit in settings.given");
+
+const char *option_name(size_t index) {
+    return index < COUNT_OF(option_names) ? option_names[index] : NULL;
+}
+
+static uint64_t bit_of(const char *name) {
+    for (size_t i = 0; i < COUNT_OF(option_names); i++)
+        if (!strcmp(name, option_names[i]))
+            return UINT64_C(1) << i;
+    return 0;
+}
+
+bool option_was_given(const settings *chosen, const char *name) {
+    return chosen->given & bit_of(name);
+}
+
 bool request_set(request *asked, const char *name, const char *value, failure *why) {
     failure cause;
     if (!(!strncmp(name, "pc-", 3) ? set_pc_option(&asked->chosen.pc, name, value, &cause)
@@ -183,6 +202,7 @@ bool request_set(request *asked, const char *name, const char *value, failure *w
         return fail(why, "--%s: %s", name, cause.text);
     if (!has_room_for_snapshots(&asked->chosen, why))
         return false;
+    asked->chosen.given |= bit_of(name);
     size_t used = strlen(asked->text), room = sizeof asked->text - used;
     return (size_t)snprintf(asked->text + used, room, "%s%s%s\n", name, value ? "=" : "",
                             value ? value : "") < room ||

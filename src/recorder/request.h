@@ -57,3 +57,6 @@ bool request_set(request *asked, const char *name, const char *value, failure *w
 
 /* Lines of "name=value" or "name". */
 bool request_parse(request *asked, const char *lines, failure *why);
+
+const char *option_name(size_t index); /* NULL past the last */
+bool option_was_given(const settings *chosen, const char *name);

@@ -16,6 +16,10 @@
 #define SESSION_LAYOUT \
     (UINT64_C(0x6774617065000004) + (sizeof(control) << 8) + (sizeof(channel) << 24))
 
+/* What has happened in a session, beside each record_type that was read. */
+enum { EVENT_CAPTURE = RECORD_TYPE_COUNT, EVENT_SAMPLING, EVENT_OPTIONS_JUDGED };
+_Static_assert(EVENT_OPTIONS_JUDGED < 64, "each has a bit in events_seen");
+
 typedef enum { JOIN_NO_ROOM, JOIN_NO_ACCESS, JOIN_FAILURE_COUNT } join_failure;
 
 typedef struct {
@@ -37,6 +41,7 @@ typedef struct {
     _Atomic uint32_t binary_offers; /* GPU binaries that probes have left in this folder */
     _Atomic uint32_t failed_joins[JOIN_FAILURE_COUNT];
     _Atomic uint32_t closed; /* by the gputape_shutdown of the process that started it */
+    _Atomic uint64_t events_seen;
     _Atomic uint8_t rule_matched[MAX_RULES];
     _Atomic int64_t deep_until; /* budget mode does not rest before this */
 
@@ -44,6 +49,12 @@ typedef struct {
     _Atomic uint32_t session_count; /* on that file system */
     _Atomic int64_t bytes_held;
 } control;
+
+static inline void session_note_event(control *shared, unsigned event) {
+    uint64_t bit = UINT64_C(1) << event;
+    if (!(atomic_load_explicit(&shared->events_seen, memory_order_relaxed) & bit))
+        atomic_fetch_or(&shared->events_seen, bit);
+}
 
 typedef struct {
     char path[PATH_MAX];

@@ -58,6 +58,7 @@ typedef struct {
     measure_settings measure;
     int64_t counters_period; /* 0: hardware counters are off */
     monitor_periods periods;
+    uint64_t given; /* a bit for each of RECORDING_OPTIONS that the user set */
     uint32_t rule_count;
     snapshot_rule rules[MAX_RULES];
 } settings;
