@@ -11,7 +11,7 @@ from standin_cuda.driving import (
     graph_of,
     hangs,
     recorded,
-    recording,
+    run,
     scope,
     thread,
     times,
@@ -108,37 +108,32 @@ STEPS = 24_000
     ids=["eager", "graph", "threads"],
 )
 def test_budget_mode_estimates_the_whole_run(tape, script):
-    # It ends in a window: a last rest would be guessed from a pace that a busy machine upsets.
-    script = f"init; stream 1; {script} join; await_tracing 1 1; {STEP} sync"
-    result = recorded(tape, script, "--budget", "2%", "--hang-timeout", "1s", "--kill-on-hang")
-    assert gap_counts(result)["budget"] >= 1 and result["budget"]["traced_kernel_share"] < 0.9
+    options = ("--budget", "2%", "--hang-timeout", "1s", "--kill-on-hang")
+    result = recorded(tape, f"init; stream 1; {script} join", *options)
+    assert "budget" not in gap_counts(result) and result["budget"]["traced_kernel_share"] < 0.9
     kernels, step_us = by("name", result["kernels"]), sum(n * us for n, us in MIX.values())
     for name, (count, us) in MIX.items():
-        assert kernels[name]["estimated_count"] == pytest.approx(STEPS * count, rel=0.02)
-        assert kernels[name]["share"] == pytest.approx(count * us / step_us, abs=0.02)
-        assert kernels[name]["total_ns"] == kernels[name]["count"] * us * US
+        assert kernels[name]["count"] == STEPS * count
+        assert kernels[name]["share"] == pytest.approx(count * us / step_us, abs=0.015)
+        assert kernels[name]["traced_ns"] == kernels[name]["traced_count"] * us * US
     assert_complete(result)
 
 
-def test_a_rule_opens_a_deep_window_in_a_rest(tape):
-    script = "init;" + times(20_000, "kernel early 0") + "sync; await_tracing 0; kernel rested 1;"
-    script += scope("step", "sleep 20000") + "await_tracing 1;" + times(20_000, "kernel deep 0")
+def test_a_rule_opens_a_window(tape):
+    script = "init; leave_window; kernel untraced 1; sync;" + scope("step", "sleep 20000")
+    script += "enter_window;" + times(20_000, "kernel deep 0") + "sync"
     options = ("--budget", "0.01%", "--snapshot-if", "step>10ms", "--deep-window", "1h")
-    with recording(tape, script + "sleep 50000; kernel deep 0; sync", *options) as job:
-        result = job.finish()
-    counts = kernel_counts(result)
-    assert (counts["deep"], counts.get("rested")) == (20_001, None)
-    assert [gap["kernels"] for gap in result["gaps"] if gap["reason"] == "budget"] == [
-        20_001 - counts["early"]
-    ]
-    assert_complete(result)
+    result = recorded(tape, script, *options)
+    kernels = by("name", result["kernels"])
+    assert (kernels["deep"]["traced_count"], kernels["untraced"]["traced_count"]) == (20_000, 0)
+    assert result["budget"]["windows"]["by_reason"]["asked"]["count"] == 1
 
 
-@pytest.mark.parametrize(("kernel_us", "warned"), [(1, True), (70, False)], ids=["host", "gpu"])
-def test_only_a_job_bound_by_its_launches_is_told_that_the_budget_may_not_hold(
-    tape, kernel_us, warned
-):
-    script = "init;" + times(1200, times(100, f"kernel k {kernel_us}; spin 40") + "sync")
-    with recording(tape, script, "--mode", "budget") as job:
-        notes = job.finish()["notes"]
-    assert any("may not hold" in note for note in notes) == warned
+def test_cupti_is_taken_away_when_the_duration_is_over(tape):
+    job, _ = run(
+        tape,
+        f"init; {EARLY} await_tracing 0; {LATE} sleep 200000; {LATE} tally",
+        "--duration",
+        "500ms",
+    )
+    assert job.stdout.split()[0] == "1"

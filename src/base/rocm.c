@@ -1,5 +1,6 @@
 #include "base/rocm.h"
 
+#include "base/preload.h"
 #include <dlfcn.h>
 #include <inttypes.h>
 #include <stdio.h>
@@ -34,25 +35,9 @@ bool rocm_tool_path(const char *probe_library, char path[PATH_MAX]) {
     return access(path, R_OK) == 0;
 }
 
-static void append_once(const char *variable, const char *item, const char *sign) {
-    const char *before = getenv(variable);
-    char *joined = NULL;
-    if (!before || !*before) {
-        setenv(variable, item, true);
-    } else if (!strstr(before, sign) && asprintf(&joined, "%s:%s", before, item) > 0) {
-        setenv(variable, joined, true);
-        free(joined);
-    }
-}
-
 bool rocm_preload(const char *probe_library) {
     char path[PATH_MAX];
-    if (!rocm_tool_path(probe_library, path) || strpbrk(path, " :"))
-        return false;
-    append_once("LD_PRELOAD", path, ROCM_TOOL_LIBRARY);
-    /* Or a program built with AddressSanitizer would refuse to start. */
-    append_once("ASAN_OPTIONS", "verify_asan_link_order=0", "verify_asan_link_order");
-    return true;
+    return rocm_tool_path(probe_library, path) && preload(path);
 }
 
 void *rocm_open(const char *name) {

@@ -74,6 +74,7 @@ static pid_t start_job(const launch *run, const request *asked, const char *libr
     if (job == 0) {
         relay_restore_signals(&run->relay);
         environment_pass_on(run->tape, run->share, asked->text, &asked->chosen, library);
+        environment_share_with_nsys(argv[0], library);
         inject_rocm(&asked->chosen, library);
         run->joined.shared->root = process_identify(getpid(), (const char *const *)argv);
         execvp(argv[0], argv);

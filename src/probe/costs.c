@@ -124,6 +124,8 @@ int64_t costs_close_rest(bool window_followed) {
 }
 
 void costs_discard_gap(void) {
+    if (!model) /* the backend has no rests */
+        return;
     reported_untraced = model->seen->untraced_kernels;
     reported_graphs = model->count_calls().rested_graphs;
 }

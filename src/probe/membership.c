@@ -302,6 +302,7 @@ __attribute__((constructor)) static void on_load(void) {
     on_exit(note_exit, NULL);
     const char *tape = probe_inherited_tape();
     failure why;
+    environment_go_first(probe_library_path());
     if (tape)
         probe_join(tape, getenv(OPTIONS_VARIABLE), &why);
     else if (adopt_ancestors_session() && probe_channel())

@@ -63,8 +63,10 @@ static void count_drop(ring *owner, record_type type) {
         probe_count(DROPPED_NODES, 1);
     } else if (type == RECORD_COLLECTIVE) {
         probe_count(DROPPED_COLLECTIVES, 1);
-    } else if (type == RECORD_CALL || type == RECORD_WORK) {
-        probe_count(type == RECORD_CALL ? DROPPED_CALLS : DROPPED_WORK, 1);
+    } else if (type == RECORD_CALL || type == RECORD_LOGGED || type == RECORD_WORK) {
+        probe_count(type == RECORD_WORK ? DROPPED_WORK : DROPPED_CALLS, 1);
+    } else if (type == RECORD_GRAPH) {
+        probe_count(DROPPED_GRAPH_NODES, 1);
     }
 }
 

@@ -114,7 +114,9 @@ static void refuse(recorder *rec, memory_ledger *memory, const memory_edge *edge
                          edge->site};
     holding_list events = {0};
     *LIST_PUSH(events) = failed;
-    pools_describe_failure(&memory->pools, rec->dict, failed, &events);
+    /* Libraries try sizes that they can do without, so a refusal alone is no finding. */
+    if (rec->chosen.allocations)
+        pools_describe_failure(&memory->pools, rec->dict, failed, &events);
     write_all(rec, events);
 }
 

@@ -60,11 +60,11 @@ static void look_for_rival(recorder *rec, const process_state *root) {
     const char *rival = find_rival_profiler(root->identity.pid);
     rec->next_rival_check = rival ? INT64_MAX : rec->now + (rec->now - rec->clock.began.ns) / 4;
     if (rival)
-        emit_note(
-            rec, NULL,
-            "gputape steps aside for %s: GPU work and NVTX ranges that it profiles are not in "
-            "this tape",
-            rival);
+        emit_note(rec, NULL,
+                  "gputape steps aside for %s: this tape lacks the NVTX ranges and the exact GPU "
+                  "times of "
+                  "what that profiles",
+                  rival);
 }
 
 /* Only a process that wrote nothing in this pass can be, which spares reading /proc. */

@@ -10,8 +10,6 @@
 #include <stdio.h>
 #include <string.h>
 
-#define DEFAULT_BUDGET 0.01
-
 request request_default(void) {
     return (request){.chosen = {.max_bytes = INT64_C(1) << 30,
                                 .hang_timeout = 60 * SECOND,
@@ -39,6 +37,7 @@ static bool set_mode(settings *chosen, const char *value, failure *why) {
     uint8_t budgeted = 0;
     if (!set_choice(&budgeted, value, "full", "budget", why))
         return false;
+    chosen->traces_all = !budgeted;
     chosen->budget = !budgeted ? 0 : chosen->budget > 0 ? chosen->budget : DEFAULT_BUDGET;
     return true;
 }
@@ -64,6 +63,7 @@ static bool set_stacks(settings *chosen, const char *value, failure *why) {
 }
 
 static bool set_budget(settings *chosen, const char *value, failure *why) {
+    chosen->traces_all = false;
     return parse_percent(value, &chosen->budget, why) &&
            ((chosen->budget > 0 && chosen->budget <= 1) ||
             fail(why, "give more than 0%% and at most 100%%"));

@@ -8,7 +8,7 @@
     OPTION("output", 'o', "TAPE", "the folder to make (default: named by date and time)") \
     OPTION("name", 0, "NAME", "what reports call the job (default: its command)") \
     OPTION("job", 0, "ID", "runs with this ID share one tape (default: from mpirun or srun)") \
-    OPTION("mode", 0, "full|budget", "trace all GPU work (default), or stay within a budget") \
+    OPTION("mode", 0, "budget|full", "stay within a budget (default), or trace all GPU work") \
     OPTION("budget", 0, "PERCENT", "most time to add to the job (1%); implies --mode budget") \
     OPTION("max-size", 0, "SIZE", "beyond this, old detail becomes totals (1G; 0: no cap)") \
     OPTION("hang-timeout", 0, "TIME", "name GPU work that is stuck this long (60s; 0: never)") \

@@ -16,7 +16,7 @@ static const char *rival_named(int pid) {
 const char *find_rival_profiler(int root) {
     const char *injected = other_tool_in(CUDA_INJECTION_VARIABLE);
     if (injected)
-        return getenv("NSYS_PROFILING_SESSION_ID") ? "nsys" : injected;
+        return getenv(NSYS_VARIABLE) ? "nsys" : injected;
     int pids[MAX_DESCENDANTS];
     const char *rival = NULL;
     for (size_t i = 0, count = list_descendants(root, pids); i < count && !rival; i++)

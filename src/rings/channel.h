@@ -54,6 +54,7 @@ typedef struct {
     DROP(STACKS, "host stacks", "the process had over 32,768 distinct stacks and frames") \
     DROP(MEASURES, "exact measures", "the rings were full, or CUPTI dropped them") \
     DROP(SAMPLED_LAUNCHES, "launches' PC samples", "the GPU or a thread stayed busy") \
+    DROP(GRAPH_NODES, "descriptions of graph nodes", RINGS_FULL) \
     DROP(NODES, "scopes of graph nodes", RINGS_FULL) \
     MISUSE(NULL_NAME, "a null name") \
     MISUSE(LONG_NAME, "a name over 16,000 bytes, which was cut") \

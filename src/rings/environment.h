@@ -6,6 +6,9 @@
 #define SHARE_VARIABLE "GPUTAPE_SHARE"
 #define OPTIONS_VARIABLE "GPUTAPE_OPTIONS"
 #define CUDA_INJECTION_VARIABLE "CUDA_INJECTION64_PATH"
+/* Another profiler's library, which the probe has displaced there and starts itself. */
+#define NEXT_INJECTION_VARIABLE "GPUTAPE_NEXT_INJECTION"
+#define NSYS_VARIABLE "NSYS_PROFILING_SESSION_ID"
 #define NVTX_INJECTION_VARIABLE "NVTX_INJECTION64_PATH"
 
 /* The library that such a variable names, if it is another tool's; else NULL. */
@@ -16,4 +19,10 @@ const char *other_tool_in(const char *variable);
  * rocm_preload. */
 void environment_pass_on(const char *tape, const char *share, const char *options,
                          const settings *chosen, const char *library);
+
+/* Nsight Systems takes the driver's one injection for itself. If `program` is that, or we run under
+ * it, the probe is preloaded. It then calls environment_go_first, and starts both. */
+void environment_share_with_nsys(const char *program, const char *library);
+void environment_go_first(const char *library);
+
 void environment_withdraw(void);

@@ -5,6 +5,8 @@
 #include "rings/channel.h"
 #include "rings/stack_names.h"
 
+#define DEFAULT_BUDGET 0.01
+
 enum { MAX_RULES = 8, KEPT_SNAPSHOTS = 4, SHARE_BYTES = 80 };
 
 typedef struct {
@@ -47,7 +49,10 @@ typedef struct {
     int64_t max_bytes;
     int64_t hang_timeout, warmup, duration; /* 0: none */
     int64_t snapshot_last, deep_window;
-    double budget; /* a fraction of the job's time; 0 traces everything */
+    /* A fraction of the job's time. With none given, CUDA's windows keep to DEFAULT_BUDGET, while
+     * ROCm's tracing and PC sampling never rest. */
+    double budget;
+    uint8_t traces_all; /* --mode full */
     uint8_t graph_scopes;
     uint8_t kill_on_hang, capture_range, sample_in_scopes, show_uptime, rings_in_tape;
     uint8_t backend; /* a backend_choice */

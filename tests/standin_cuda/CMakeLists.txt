@@ -5,7 +5,8 @@ endif()
 set(CMAKE_C_VISIBILITY_PRESET default)
 link_libraries(deps::nvidia Threads::Threads ${CMAKE_DL_LIBS})
 
-add_library(standin_driver SHARED driver.c driver_memory.c)
+add_library(standin_driver SHARED driver.c driver_events.c driver_graphs.c driver_memory.c runtime.c)
+target_link_options(standin_driver PRIVATE LINKER:-Bsymbolic-functions)
 set_target_properties(standin_driver PROPERTIES OUTPUT_NAME cuda SOVERSION 1)
 
 # Like the real one, it calls its own functions whatever becomes of their symbols.
@@ -14,7 +15,6 @@ add_library(standin_cupti SHARED cupti_activity.c cupti_callbacks.c cupti_sampli
 target_link_options(standin_cupti PRIVATE LINKER:-Bsymbolic)
 set_target_properties(standin_cupti PROPERTIES OUTPUT_NAME cupti SOVERSION 13)
 target_sources(standin_cupti PRIVATE cupti_host.c cupti_pm_sampling.c cupti_meters.c)
-target_sources(standin_driver PRIVATE driver_events.c)
 
 add_executable(plan_metrics plan_metrics.c)
 target_link_libraries(plan_metrics PRIVATE gputape_recorder)
@@ -36,13 +36,16 @@ add_executable(standin_job job.c replay.c)
 target_link_libraries(standin_job PRIVATE standin_driver)
 target_compile_definitions(standin_job PRIVATE PROBE_LIBRARY="$<TARGET_FILE:gputape_probe>")
 
+add_executable(reaching reaching.c)
+target_link_libraries(reaching PRIVATE standin_driver)
+
 add_library(standin_launcher MODULE launcher.c)
 target_link_libraries(standin_launcher PRIVATE standin_driver)
 target_compile_options(standin_launcher PRIVATE -g -fno-optimize-sibling-calls)
 
 add_custom_target(standin_cuda)
 add_dependencies(standin_cuda gputape standin_job standin_launcher standin_nvml capture
-                 guest_now guest_lazy guest_dlsym plan_metrics)
+                 guest_now guest_lazy guest_dlsym plan_metrics reaching)
 
 # For test_backend_layouts.py, which a sanitizer would add nothing to.
 if(NOT GPUTAPE_SANITIZE)

@@ -42,7 +42,7 @@ static thread_buffers threads[256];
 static size_t thread_count;
 static _Thread_local thread_buffers *own;
 
-static _Atomic bool enabled[CUPTI_ACTIVITY_KIND_COUNT], promised_zeros;
+static _Atomic bool enabled[CUPTI_ACTIVITY_KIND_COUNT], promised_zeros, used_first_calls;
 static _Atomic size_t dropped_records;
 static _Atomic CUpti_BuffersCallbackRequestFunc request;
 static _Atomic CUpti_BuffersCallbackCompleteFunc deliver;
@@ -203,7 +203,7 @@ CUptiResult cuptiActivityRegisterCallbacks(CUpti_BuffersCallbackRequestFunc func
 void reset_activity(void) {
     for (size_t kind = 0; kind < CUPTI_ACTIVITY_KIND_COUNT; kind++)
         enabled[kind] = false;
-    promised_zeros = false;
+    promised_zeros = used_first_calls = false;
     own_clock = NULL;
 }
 
@@ -225,7 +225,15 @@ bool traces_kernels(void) {
 CUptiResult cuptiActivityEnable(CUpti_ActivityKind kind) {
     if (kind == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL && sampling_is_enabled())
         return CUPTI_ERROR_NOT_COMPATIBLE; /* as on an H100 */
+    used_first_calls = true;
     return set_enabled(kind, true);
+}
+
+/* From CUPTI 13.2 on. It cannot be mixed with the first version. */
+CUptiResult cuptiActivityEnable_v2(CUpti_SubscriberHandle subscriber, CUpti_ActivityKind kind,
+                                   void *config) {
+    (void)subscriber, (void)config;
+    return used_first_calls ? CUPTI_ERROR_INVALID_OPERATION : set_enabled(kind, true);
 }
 
 CUptiResult cuptiActivityDisable(CUpti_ActivityKind kind) {

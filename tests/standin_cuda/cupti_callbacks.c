@@ -90,8 +90,14 @@ CUptiResult cuptiUnsubscribe(CUpti_SubscriberHandle subscriber) {
 
 CUptiResult cuptiFinalize(void) {
     cuptiUnsubscribe(&only);
-    if (driver)
+    if (driver) {
         driver->has_subscriber = false;
+        driver->detaches++;
+        driver->unsafe_detaches +=
+            driver->calling_threads || driver->captures || !driver->is_idle();
+        driver->last_correlation = 0;
+        driver->traces_copies = false;
+    }
     reset_activity();
     return CUPTI_SUCCESS;
 }

@@ -1,7 +1,7 @@
 /* A stand-in for libcuda.so.1, for tests. Its settings:
  *   STANDIN_CUDA_VERSION=11080   what cuDriverGetVersion gives
  *   STANDIN_CUDA_DEVICES=1,102   the stand-in NVML's number for each ordinal; from 100 on, MIG */
-#include "standin.h"
+#include "driver_parts.h"
 
 #include "base/memory.h"
 #include <cudaProfiler.h>
@@ -18,7 +18,7 @@ static pthread_mutex_t timetable = PTHREAD_MUTEX_INITIALIZER;
 static struct CUctx_st contexts[4];
 static struct CUstream_st streams[64];
 static _Thread_local struct CUstream_st per_thread;
-static _Thread_local CUcontext current;
+static _Thread_local CUcontext current, below_current;
 static _Atomic uint32_t last_id;
 static _Atomic bool initialized, counts_devices;
 
@@ -28,7 +28,19 @@ static CUstream resolve(CUcontext context, CUstream stream) {
     return stream && stream != CU_STREAM_LEGACY ? stream : &context->legacy;
 }
 
-driver_table standin_driver = {.resolve = resolve};
+static bool is_idle(void) {
+    for (size_t i = 0; i < COUNT_OF(contexts); i++)
+        if (contexts[i].id && contexts[i].idle_at > now_ns())
+            return false;
+    return true;
+}
+
+driver_table standin_driver = {.resolve = resolve, .is_idle = is_idle};
+_Thread_local const gpu_work *next_work;
+
+CUcontext current_context(void) {
+    return current;
+}
 
 static void notify(CUpti_CallbackDomain domain, CUpti_CallbackId id, const void *data) {
     const driver_tool *tool = standin_driver.tool;
@@ -36,8 +48,9 @@ static void notify(CUpti_CallbackDomain domain, CUpti_CallbackId id, const void 
         tool->callback(domain, id, data);
 }
 
-static void announce(CUpti_CallbackId id) {
-    notify(CUPTI_CB_DOMAIN_RESOURCE, id, &(CUpti_ResourceData){.context = current});
+static void announce(CUpti_CallbackId id, CUstream stream) {
+    notify(CUPTI_CB_DOMAIN_RESOURCE, id,
+           &(CUpti_ResourceData){.context = current, .resourceHandle.stream = stream});
 }
 
 /* As NVIDIA's sample of graph tracing has it, a copy is first announced like any new node. */
@@ -52,25 +65,10 @@ static uint64_t make_node(uint64_t original) {
     return made.id;
 }
 
-typedef struct {
-    CUpti_CallbackId id;
-    const char *name;
-    const void *parameters;
-} api_call;
-
-#define CALL(function, parameters)                                \
-    (api_call) {                                                  \
-        CUPTI_DRIVER_TRACE_CBID_##function, #function, parameters \
-    }
-#undef cuMemcpyBatchAsync /* which means its second version */
-#define CALL_WITH(function, ...) CALL(function, (&(function##_params){__VA_ARGS__}))
-
-typedef CUresult call_body(void *subject, CUstream stream, uint32_t correlation);
-
 /* As on an H100: if activity was enabled from within cuInit, a thread that is in a call when it is
  * first disabled keeps that call's correlation id. */
-static CUresult perform(api_call call, call_body *body, void *subject, CUstream stream,
-                        const char *symbol) {
+CUresult perform(api_call call, call_body *body, void *subject, CUstream stream,
+                 const char *symbol) {
     static _Thread_local uint32_t stuck;
     CUresult result = CUDA_SUCCESS;
     CUpti_CallbackData data = {.callbackSite = CUPTI_API_ENTER,
@@ -80,6 +78,7 @@ static CUresult perform(api_call call, call_body *body, void *subject, CUstream 
                                .context = current,
                                .correlationId = stuck ? stuck : ++standin_driver.last_correlation};
     bool may_stick = standin_driver.enabled_in_init && !standin_driver.was_disabled;
+    standin_driver.calling_threads++;
     notify(CUPTI_CB_DOMAIN_DRIVER_API, call.id, &data);
     if (now_ns() >= current->error_from)
         result = CUDA_ERROR_ILLEGAL_ADDRESS;
@@ -88,14 +87,10 @@ static CUresult perform(api_call call, call_body *body, void *subject, CUstream 
     data.callbackSite = CUPTI_API_EXIT;
     data.functionReturnValue = &result;
     notify(CUPTI_CB_DOMAIN_DRIVER_API, call.id, &data);
+    standin_driver.calling_threads--;
     if (may_stick && standin_driver.was_disabled)
         stuck = data.correlationId;
     return result;
-}
-
-CUresult standin_call(CUpti_CallbackId id, const char *name, const void *parameters,
-                      call_body *body, void *subject) {
-    return perform((api_call){id, name, parameters}, body, subject, NULL, NULL);
 }
 
 #define PLACE(record)                                                        \
@@ -131,7 +126,7 @@ static void schedule(gpu_work work, CUstream stream, uint32_t correlation, uint3
         tool->launched(&work, current);
 }
 
-static CUresult await(void *idle_at, CUstream stream, uint32_t correlation) {
+CUresult await(void *idle_at, CUstream stream, uint32_t correlation) {
     (void)stream, (void)correlation;
     int64_t until = *(_Atomic int64_t *)idle_at;
     for (int64_t left; (left = MIN(until, current->fault_at) - now_ns()) > 0;)
@@ -159,19 +154,65 @@ static CUresult submit(void *subject, CUstream stream, uint32_t correlation) {
     return blocks ? await(&stream->idle_at, stream, 0) : CUDA_SUCCESS;
 }
 
-CUresult standin_launch(gpu_work work, CUstream stream) {
-    static _Thread_local unsigned turn; /* the two ways to launch a kernel take turns */
-    CUlaunchConfig config = {.hStream = stream};
-    api_call call = work.quirk == IN_BATCH ? CALL_WITH(cuMemcpyBatchAsync, .hStream = stream)
-                    : work.record.kind == CUPTI_ACTIVITY_KIND_MEMCPY
-                        ? CALL_WITH(cuMemcpyAsync, .hStream = stream)
-                    : work.record.kind == CUPTI_ACTIVITY_KIND_MEMSET
-                        ? CALL_WITH(cuMemsetD8Async, .hStream = stream)
-                    : stream == CU_STREAM_PER_THREAD
-                        ? CALL_WITH(cuLaunchKernel_ptsz, .hStream = NULL)
-                    : turn++ % 2 ? CALL_WITH(cuLaunchKernelEx, .config = &config)
-                                 : CALL_WITH(cuLaunchKernel, .hStream = stream);
-    return perform(call, submit, &work, stream, work.symbol);
+#define SUBMIT(call, stream, symbol) perform(call, submit, (void *)next_work, stream, symbol)
+#define KERNEL_PARAMETERS                                                                      \
+    CUfunction f, unsigned gridDimX, unsigned gridDimY, unsigned gridDimZ, unsigned blockDimX, \
+        unsigned blockDimY, unsigned blockDimZ, unsigned sharedMemBytes, CUstream hStream,     \
+        void **kernelParams, void **extra
+#define KERNEL_ARGUMENTS                                                                       \
+    f, gridDimX, gridDimY, gridDimZ, blockDimX, blockDimY, blockDimZ, sharedMemBytes, hStream, \
+        kernelParams, extra
+
+/* A function's handle is its name. Without the runtime's help, it runs for a microsecond. */
+static CUresult launch_kernel(api_call call, CUfunction function, CUstream stream) {
+    const char *name = (const char *)function;
+    gpu_work plain = {{.kernel = {CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL, .name = name}},
+                      name,
+                      .duration = MICROSECOND};
+    return perform(call, submit, next_work ? (void *)next_work : &plain, stream, name);
+}
+
+CUresult cuLaunchKernel(KERNEL_PARAMETERS) {
+    return launch_kernel(CALL_WITH(cuLaunchKernel, KERNEL_ARGUMENTS), f, hStream);
+}
+
+CUresult cuLaunchKernel_ptsz(KERNEL_PARAMETERS) {
+    return launch_kernel(CALL_WITH(cuLaunchKernel_ptsz, KERNEL_ARGUMENTS), f,
+                         hStream ? hStream : CU_STREAM_PER_THREAD);
+}
+
+CUresult cuLaunchKernelEx(const CUlaunchConfig *config, CUfunction f, void **kernelParams,
+                          void **extra) {
+    return launch_kernel(CALL_WITH(cuLaunchKernelEx, config, f, kernelParams, extra), f,
+                         config->hStream);
+}
+
+CUresult cuFuncGetName(const char **name, CUfunction hfunc) {
+    *name = (const char *)hfunc;
+    return CUDA_SUCCESS;
+}
+
+CUresult cuKernelGetName(const char **name, CUkernel hfunc) {
+    (void)name, (void)hfunc;
+    return CUDA_ERROR_INVALID_HANDLE;
+}
+
+CUresult cuMemcpyAsync(CUdeviceptr dst, CUdeviceptr src, size_t ByteCount, CUstream hStream) {
+    return SUBMIT(CALL_WITH(cuMemcpyAsync, dst, src, ByteCount, hStream), hStream, NULL);
+}
+
+// NOLINTBEGIN(readability-non-const-parameter): as the driver has them
+CUresult cuMemcpyBatchAsync(CUdeviceptr *to, CUdeviceptr *from, size_t *sizes, size_t count,
+                            CUmemcpyAttributes *attributes, size_t *places, size_t attribute_count,
+                            size_t *failed, CUstream stream) {
+    return SUBMIT(CALL_WITH(cuMemcpyBatchAsync, to, from, sizes, count, attributes, places,
+                            attribute_count, failed, stream),
+                  stream, NULL);
+}
+// NOLINTEND(readability-non-const-parameter)
+
+CUresult cuMemsetD8Async(CUdeviceptr dstDevice, unsigned char uc, size_t N, CUstream hStream) {
+    return SUBMIT(CALL_WITH(cuMemsetD8Async, dstDevice, uc, N, hStream), hStream, NULL);
 }
 
 static CUresult submit_graph(void *subject, CUstream stream, uint32_t correlation) {
@@ -192,11 +233,20 @@ static CUresult submit_graph(void *subject, CUstream stream, uint32_t correlatio
     return CUDA_SUCCESS;
 }
 
-/* Its first launch also instantiates it. */
-CUresult standin_launch_graph(gpu_graph *graph, CUstream stream) {
+/* A graph is its own executable form. */
+CUresult cuGraphInstantiateWithFlags(CUgraphExec *phGraphExec, CUgraph hGraph,
+                                     unsigned long long flags) {
+    (void)flags;
+    gpu_graph *graph = (gpu_graph *)hGraph;
     for (size_t i = 0; i < graph->count && !graph->id; i++)
         graph->nodes[i].node_id = make_node(graph->nodes[i].node_id);
-    return perform(CALL_WITH(cuGraphLaunch, .hStream = stream), submit_graph, graph, stream, NULL);
+    *phGraphExec = (CUgraphExec)hGraph;
+    return CUDA_SUCCESS;
+}
+
+CUresult cuGraphLaunch(CUgraphExec hGraphExec, CUstream hStream) {
+    return perform(CALL_WITH(cuGraphLaunch, hGraphExec, hStream), submit_graph, hGraphExec, hStream,
+                   NULL);
 }
 
 static CUresult set_capture(void *graph, CUstream stream, uint32_t correlation) {
@@ -206,14 +256,31 @@ static CUresult set_capture(void *graph, CUstream stream, uint32_t correlation) 
     return CUDA_SUCCESS;
 }
 
-void standin_begin_capture(gpu_graph *graph, CUstream stream) {
-    graph->count = graph->id = 0;
-    perform(CALL_WITH(cuStreamBeginCapture_v2, .hStream = stream), set_capture, graph, stream,
-            NULL);
+CUresult cuStreamBeginCaptureToGraph(CUstream hStream, CUgraph hGraph,
+                                     const CUgraphNode *dependencies,
+                                     const CUgraphEdgeData *dependencyData, size_t numDependencies,
+                                     CUstreamCaptureMode mode) {
+    return perform(CALL_WITH(cuStreamBeginCaptureToGraph, hStream, hGraph, dependencies,
+                             dependencyData, numDependencies, mode),
+                   set_capture, hGraph, hStream, NULL);
 }
 
-void standin_end_capture(CUstream stream) {
-    perform(CALL_WITH(cuStreamEndCapture, .hStream = stream), set_capture, NULL, stream, NULL);
+CUresult cuStreamEndCapture(CUstream hStream, CUgraph *phGraph) {
+    return perform(CALL_WITH(cuStreamEndCapture, hStream, phGraph), set_capture, NULL, hStream,
+                   NULL);
+}
+
+CUresult cuStreamGetId(CUstream hStream, unsigned long long *streamId) {
+    CUstream stream = resolve(current, hStream);
+    atomic_compare_exchange_strong(&stream->id, &(uint32_t){0}, ++last_id);
+    *streamId = stream->id;
+    return CUDA_SUCCESS;
+}
+
+CUresult cuStreamGetCtx(CUstream hStream, CUcontext *pctx) {
+    (void)hStream;
+    *pctx = current;
+    return CUDA_SUCCESS;
 }
 
 CUresult cuStreamIsCapturing(CUstream hStream, CUstreamCaptureStatus *captureStatus) {
@@ -249,7 +316,7 @@ CUresult cuStreamCreate(CUstream *phStream, unsigned Flags) {
 }
 
 CUresult cuStreamDestroy(CUstream hStream) {
-    announce(CUPTI_CBID_RESOURCE_STREAM_DESTROY_STARTING);
+    announce(CUPTI_CBID_RESOURCE_STREAM_DESTROY_STARTING, hStream);
     hStream->idle_at = 0;
     hStream->id = 0;
     return CUDA_SUCCESS;
@@ -257,7 +324,7 @@ CUresult cuStreamDestroy(CUstream hStream) {
 
 CUresult cuModuleUnload(CUmodule hmod) {
     (void)hmod;
-    announce(CUPTI_CBID_RESOURCE_MODULE_UNLOAD_STARTING);
+    announce(CUPTI_CBID_RESOURCE_MODULE_UNLOAD_STARTING, NULL);
     return CUDA_SUCCESS;
 }
 
@@ -287,19 +354,37 @@ void standin_unload_module(void) {
     free((void *)going.pCubin);
 }
 
-void standin_run(const char *kernel) {
-    static char name[64];
-    snprintf(name, sizeof name, "%s", kernel);
-    cuInit(0);
-    cuDevicePrimaryCtxRetain(&current, 0);
-    activity record = {.kernel = {CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL, .name = name}};
-    standin_launch((gpu_work){record, record.kernel.name, .duration = MILLISECOND}, NULL);
+CUresult cuDevicePrimaryCtxReset(CUdevice dev) {
+    announce(CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING, NULL);
+    contexts[dev].id = 0;
+    current = NULL;
+    forget_registered_memory();
+    return CUDA_SUCCESS;
 }
 
-void standin_destroy_context(void) {
-    announce(CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING);
-    current->id = 0;
-    current = NULL;
+CUresult cuDevicePrimaryCtxGetState(CUdevice dev, unsigned *flags, int *active) {
+    *flags = 0;
+    *active = contexts[dev].id != 0;
+    return CUDA_SUCCESS;
+}
+
+CUresult cuCtxGetDevice(CUdevice *device) {
+    *device = current ? (CUdevice)current->ordinal : 0;
+    return current ? CUDA_SUCCESS : CUDA_ERROR_INVALID_CONTEXT;
+}
+
+CUresult cuCtxPushCurrent(CUcontext ctx) {
+    if (!ctx || !ctx->id)
+        return CUDA_ERROR_INVALID_CONTEXT;
+    below_current = current;
+    current = ctx;
+    return CUDA_SUCCESS;
+}
+
+CUresult cuCtxPopCurrent(CUcontext *pctx) {
+    *pctx = current;
+    current = below_current;
+    return CUDA_SUCCESS;
 }
 
 CUresult cuDevicePrimaryCtxRetain(CUcontext *pctx, CUdevice dev) {
@@ -312,7 +397,7 @@ CUresult cuDevicePrimaryCtxRetain(CUcontext *pctx, CUdevice dev) {
                                           .error_from = NEVER,
                                           .legacy.id = ++last_id};
     if (is_new)
-        announce(CUPTI_CBID_RESOURCE_CONTEXT_CREATED);
+        announce(CUPTI_CBID_RESOURCE_CONTEXT_CREATED, NULL);
     return CUDA_SUCCESS;
 }
 
@@ -395,5 +480,14 @@ CUresult cuGetErrorName(CUresult error, const char **pStr) {
 CUresult cuGetExportTable(const void **ppExportTable, const CUuuid *pExportTableId) {
     (void)pExportTableId;
     *ppExportTable = &standin_driver;
+    return CUDA_SUCCESS;
+}
+
+/* As the real one, it gives the addresses that it was linked with, whatever became of its symbols.
+ */
+CUresult cuGetProcAddress(const char *symbol, void **pfn, int cudaVersion, cuuint64_t flags,
+                          CUdriverProcAddressQueryResult *symbolStatus) {
+    (void)cudaVersion, (void)flags, (void)symbolStatus;
+    *pfn = !strcmp(symbol, "cuLaunchKernel") ? (void *)cuLaunchKernel : NULL;
     return CUDA_SUCCESS;
 }

@@ -135,3 +135,8 @@ def hangs(result):
 def gap_counts(result):
     """A busy machine can add a gap of the recorder's own."""
     return {gap["reason"]: gap["count"] for gap in result["gaps"] if gap["reason"] != "recorder"}
+
+
+def launch_counts(result):
+    """Every launch of each kernel, with a time or without."""
+    return {row["name"]: row["count"] + row["untimed"] for row in result["kernels"]}

@@ -69,6 +69,33 @@ void guest_start(void) {
     CUPTI(cuptiActivityEnable, CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL);
 }
 
+void guest_start_without_callback(void) {
+    started = read_clock();
+    CUPTI(cuptiSubscribe, &subscriber, NULL, NULL);
+    CUPTI(cuptiActivityRegisterCallbacks, lend, on_delivery);
+    CUPTI(cuptiActivityEnable, CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL);
+}
+
+CUptiResult cuptiActivityEnable_v2(CUpti_SubscriberHandle, CUpti_ActivityKind, void *);
+
+void guest_start_with_second_calls(void) {
+    started = read_clock();
+    CUPTI(cuptiSubscribe_v2, &subscriber, on_callback, &callbacks, NULL);
+    CUPTI(cuptiActivityRegisterCallbacks, lend, on_delivery);
+    CUPTI(cuptiActivityEnable_v2, subscriber, CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL, NULL);
+}
+
+static void call_cupti(void *unused, CUpti_CallbackDomain domain, CUpti_CallbackId id,
+                       const void *data) {
+    (void)unused, (void)data;
+    CUPTI(cuptiEnableCallback, true, subscriber, domain, id);
+}
+
+void guest_call_cupti_from_callbacks(void) {
+    CUPTI(cuptiSubscribe, &subscriber, call_cupti, NULL);
+    CUPTI(cuptiEnableDomain, true, subscriber, CUPTI_CB_DOMAIN_DRIVER_API);
+}
+
 void guest_stop(void) {
     CUPTI(cuptiActivityDisable, CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL);
     CUPTI(cuptiActivityFlushAll, CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);

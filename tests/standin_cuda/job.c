@@ -33,6 +33,7 @@
     VERB(upload) VERB(download) VERB(fill) /* BYTES DURATION [QUIRK]; a download waits */ \
     VERB(memory)  /* CALL:SLOT BYTES */ \
     VERB(capture) VERB(captured) VERB(graph) \
+    VERB(event)   /* NUMBER record|wait|sync */ \
     VERB(sync) VERB(sync_device) VERB(profile) /* 1 or 0 */ \
     VERB(fixture) /* FILE */ VERB(replay) /* FIRST LAST */ \
     VERB(push)    /* NAME */ VERB(pop) VERB(record) /* TAPE [OPTION] */ VERB(shutdown) \
@@ -46,6 +47,9 @@
     VERB(module)  /* FILE */ VERB(unload) /* the newest module */ VERB(reset) /* the context */ \
     VERB(region)  /* NAME */ VERB(region_end) /* of the newest; prints its totals or the error */ \
     VERB(skip_ids) /* COUNT of correlation ids, as hours of calls would */ \
+    VERB(bypass) /* 1 or 0: kernels get past any hooks */ VERB(exit_now) /* by _exit */ \
+    VERB(leave_window) VERB(enter_window) /* launch `filler` until then */ \
+    VERB(tally) /* prints the numbers of detaches, unsafe ones, and markers */ \
     VERB(step_clock) /* DURATION */ VERB(block_flush) /* 1 or 0 */
 // clang-format on
 #define VERB_CONSTANT(name) DO_##name,
@@ -182,6 +186,8 @@ static CUresult use_gpu(const statement *step) {
         return CUDA_SUCCESS;
     case DO_graph:
         return standin_launch_graph(&graph, stream);
+    case DO_event:
+        return standin_order(step->words[1], (int)number, stream);
     case DO_sync:
         return cuStreamSynchronize(stream);
     case DO_sync_device:
@@ -265,6 +271,23 @@ static void use_host(const statement *step) {
         return use_region(step->verb == DO_region ? word : NULL);
     case DO_skip_ids:
         standin_driver.last_correlation += (uint32_t)step->numbers[0];
+        return;
+    case DO_bypass:
+        standin_driver.bypasses_hooks = step->numbers[0];
+        return;
+    case DO_exit_now:
+        _exit(0);
+    case DO_leave_window:
+    case DO_enter_window:
+        while (standin_driver.traces_copies == (step->verb == DO_leave_window)) {
+            launch_kernel(&(statement){.words = {"filler"}, .numbers = {0, 1}}, "filler");
+            if (*launched % 100 == 0)
+                cuStreamSynchronize(stream);
+        }
+        return;
+    case DO_tally:
+        printf("%d %d %d\n", standin_driver.detaches, standin_driver.unsafe_detaches,
+               standin_driver.markers);
         return;
     case DO_step_clock:
         standin_driver.clock_step += duration;

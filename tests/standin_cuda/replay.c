@@ -41,7 +41,7 @@ void fixture_load(const char *path) {
 void fixture_replay(uint32_t first, uint32_t last, CUstream stream) {
     static gpu_graph graph;
     for (uint32_t correlation = first; correlation <= last; correlation++) {
-        graph.count = 0;
+        graph.count = graph.is_instantiated = 0;
         for (const gpu_work *work = recorded; work < recorded + count; work++) {
             if (FIELD(work, correlationId) != correlation)
                 continue;

@@ -36,7 +36,7 @@ typedef struct {
     int64_t start; /* 0: as soon as its stream is free */
     int64_t duration;
     quirk quirk;
-    uint64_t node_id; /* once it is captured */
+    uint64_t node_id; /* once it is captured; a node's handle points to this */
     const void *node; /* which of a graph's it is */
 } gpu_work;
 
@@ -44,6 +44,7 @@ typedef struct {
     gpu_work nodes[256];
     size_t count;
     uint32_t id; /* 0 until its first launch */
+    bool is_instantiated;
 } gpu_graph;
 
 struct CUgraphNode_st {
@@ -78,11 +79,14 @@ typedef struct {
     _Atomic bool flush_blocks, traces_copies;
     _Atomic bool has_subscriber;
     _Atomic int captures, launches;
+    _Atomic int calling_threads, markers, detaches, unsafe_detaches;
+    _Atomic bool bypasses_hooks;
+    bool (*is_idle)(void);
 } driver_table;
 
 extern driver_table standin_driver;
 
-/* These stand for the driver's calls that make work, and give the same callbacks. */
+/* runtime.c: these call the driver as CUDA's runtime does, through addresses that it hands out. */
 CUresult standin_launch(gpu_work work, CUstream stream);
 CUresult standin_launch_graph(gpu_graph *graph, CUstream stream);
 void standin_begin_capture(gpu_graph *graph, CUstream stream);
@@ -94,10 +98,7 @@ void standin_unload_module(void);
 void standin_destroy_context(void);
 void standin_run(const char *kernel); /* once, from cuInit on: for jobs in Python */
 
-/* Gives a call's callbacks around `body`. */
-CUresult standin_call(CUpti_CallbackId id, const char *name, const void *parameters,
-                      CUresult (*body)(void *subject, CUstream stream, uint32_t correlation),
-                      void *subject);
-
 /* `call` is like "alloc:3", with a slot that holds the memory; driver_memory.c lists them. */
 CUresult standin_memory(const char *call, size_t bytes, CUstream stream);
+
+CUresult standin_order(const char *what, int event, CUstream stream); /* record, wait or sync */

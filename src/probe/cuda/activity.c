@@ -1,6 +1,8 @@
 #include "probe/cuda/activity.h"
 
 #include "base/memory.h"
+#include "probe/cuda/callers.h"
+#include "probe/cuda/calls.h"
 #include "probe/cuda/measuring.h"
 #include "probe/cuda/places.h"
 #include "probe/names.h"
@@ -15,8 +17,9 @@ typedef CUpti_ActivityMemset4 memset_activity;
 
 #define CLOCK_JITTER (50 * MICROSECOND)
 #define CLOCK_STEP (200 * MILLISECOND)
+#define LEAST_GAP (2 * MICROSECOND)
 
-activity_counts activity_seen;
+activity_totals activity_seen;
 _Atomic bool activity_needs_launch;
 
 static int64_t clock_offset, offset_before_step, aligned_at;
@@ -78,10 +81,10 @@ static uint32_t carveout_of(const kernel_activity *kernel) {
 }
 
 /* The records name their common fields alike, at different offsets. */
-#define COMMON_FIELDS(source, operation)                              \
-    .start = (int64_t)(source)->start, .end = (int64_t)(source)->end, \
-    .place = {(source)->correlationId, (int32_t)(source)->streamId,   \
-              device_index((source)->deviceId), operation},           \
+#define COMMON_FIELDS(source, operation)                                               \
+    .start = (int64_t)(source)->start, .end = (int64_t)(source)->end,                  \
+    .place = {calls_correlation((source)->correlationId), (int32_t)(source)->streamId, \
+              device_index((source)->deviceId), operation},                            \
     .node = (source)->graphId ? (source)->graphNodeId : 0, .in_graph = (source)->graphId != 0
 #define COPY_FIELDS(source)                                                      \
     COMMON_FIELDS(source, OP_COPY),                                              \
@@ -118,9 +121,8 @@ bool activity_read(const CUpti_Activity *source, CUpti_ActivityKind kind, work_r
     }
 }
 
-/* The driver numbers each context's launches whether or not they are traced, so the holes among
- * the numbers seen count exactly what ran in the gaps. */
-static void count_untraced(const kernel_activity *kernel) {
+/* The driver numbers each context's launches whether or not they are traced. */
+static void count_numbered(const kernel_activity *kernel) {
     static struct {
         uint32_t context;
         int64_t highest;
@@ -130,7 +132,7 @@ static void count_untraced(const kernel_activity *kernel) {
         known->context = kernel->contextId;
         known->highest = kernel->gridId - 1;
     }
-    activity_seen.untraced_kernels += MAX(kernel->gridId - known->highest, 0) - 1;
+    activity_seen.numbered_kernels += MAX(kernel->gridId - known->highest, 0);
     known->highest = MAX(known->highest, kernel->gridId);
 }
 
@@ -138,18 +140,16 @@ void activity_pass_on(const CUpti_Activity *source, work_record work) {
     static uint32_t previous_launch;
     if (work.in_graph) {
         activity_seen.graph_nodes++;
-        activity_seen.graph_kernels += work.place.op == OP_KERNEL;
         activity_seen.graph_launches += work.place.correlation != previous_launch;
         previous_launch = work.place.correlation;
     } else if (work.place.op == OP_KERNEL) {
-        count_untraced((const void *)source);
+        count_numbered((const void *)source);
     }
     bool timed = work.start > 0 && work.end >= work.start &&
                  !(measuring_is_on && measuring_slowed(work.place.correlation));
-    if (timed && work.place.op == OP_KERNEL) {
-        activity_seen.kernels++;
-        activity_seen.kernel_ns += work.end - work.start;
-    }
+    if (timed && !is_collective_name(name_text(work.header.name)))
+        activity_seen.busy_ns[(uint32_t)work.place.stream % COUNTED_STREAMS] +=
+            work.end - work.start + LEAST_GAP;
     int64_t offset = timed ? offset_for(work.end) : 0;
     work.start = timed ? work.start - offset : 0;
     work.end = timed ? work.end - offset : 0;

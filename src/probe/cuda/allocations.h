@@ -1,14 +1,11 @@
-/* --allocations: the driver's calls that take and give back memory. */
+/* The driver's calls that take memory and give it back. */
 #pragma once
-#include "probe/cuda/api.h"
+#include "probe/cuda/call_table.h"
 
 #pragma GCC visibility push(hidden)
 
-extern _Atomic bool allocations_are_on;
-
-/* Turns on their callbacks, if the recording asks for them. They stay on while tracing rests. */
-void allocations_watch(void);
-
-void allocations_on_callback(CUpti_CallbackDomain domain, CUpti_CallbackId id, const void *data);
+void allocations_before_call(const driver_call *call, const argument *arguments);
+void allocations_after_call(const driver_call *call, const argument *arguments, CUresult result);
+void allocations_end_context(CUcontext context);
 
 #pragma GCC visibility pop

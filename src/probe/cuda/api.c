@@ -3,31 +3,46 @@
 #include "base/cupti_locate.h"
 #include <dlfcn.h>
 
-enum { OLDEST_DRIVER = 12000, OLDEST_CUPTI_API = 18 /* CUDA 12.0 */ };
+enum { OLDEST_DRIVER = 12000, NEWER_DRIVER = 12050, OLDEST_CUPTI_API = 18 /* CUDA 12.0 */ };
 
 cuda_functions cuda;
+static void *_Atomic driver_library;
 static void *cupti_library;
+static int driver_version;
+static bool is_newer_driver;
 
 #define RESOLVE(name)                         \
     if (!(cuda.name = dlsym(library, #name))) \
         missing = #name;
 
-bool driver_load(void) {
+bool driver_load(failure *why) {
+    if (driver_library)
+        return true;
     const char *missing = NULL;
     void *library = dlopen("libcuda.so.1", RTLD_LAZY | RTLD_NOLOAD);
     if (!library)
-        return false;
+        return fail(why, "the process has not loaded the NVIDIA driver");
     DRIVER_FUNCTIONS(RESOLVE)
-    return !missing;
+    if (missing || cuda.cuDriverGetVersion(&driver_version) != CUDA_SUCCESS ||
+        driver_version < OLDEST_DRIVER)
+        return fail(why, "the NVIDIA driver is older than CUDA 12: upgrade it to 525 or newer");
+    NEWER_DRIVER_FUNCTIONS(RESOLVE)
+    is_newer_driver = !missing && driver_version >= NEWER_DRIVER;
+    driver_library = library;
+    return true;
+}
+
+void *driver_function(const char *name) {
+    return dlsym(driver_library, name);
+}
+
+bool driver_can_do_without_cupti(void) {
+    return is_newer_driver;
 }
 
 bool cupti_load(failure *why) {
-    int driver = 0;
-    if (!driver_load() || cuda.cuDriverGetVersion(&driver) != CUDA_SUCCESS ||
-        driver < OLDEST_DRIVER)
-        return fail(why, "the NVIDIA driver is older than CUDA 12: upgrade it to 525 or newer");
     const char *missing = NULL;
-    void *library = cupti_library = cupti_open(driver, why);
+    void *library = cupti_library = cupti_open(driver_version, why);
     if (!library)
         return false;
     CUPTI_FUNCTIONS(RESOLVE)

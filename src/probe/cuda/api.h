@@ -3,13 +3,31 @@
 #include "probe/probe.h"
 #include <cupti.h>
 
+/* cuda.h turns this into its second version, which drivers before 570 lack. */
+#undef cuEventElapsedTime
+extern __typeof__(cuEventElapsedTime_v2) cuEventElapsedTime;
+
 #pragma GCC visibility push(hidden)
 
 // clang-format off
 #define DRIVER_FUNCTIONS(FUNCTION) \
     FUNCTION(cuDriverGetVersion) FUNCTION(cuCtxGetCurrent) FUNCTION(cuDeviceGetName) \
     FUNCTION(cuDeviceGetUuid_v2) FUNCTION(cuGetErrorName) FUNCTION(cuStreamIsCapturing) \
-    FUNCTION(cuDeviceGetCount) FUNCTION(cuGetExportTable) FUNCTION(cuDeviceGetAttribute)
+    FUNCTION(cuDeviceGetCount) FUNCTION(cuGetExportTable) FUNCTION(cuDeviceGetAttribute) \
+    FUNCTION(cuCtxGetDevice) FUNCTION(cuCtxPushCurrent_v2) FUNCTION(cuCtxPopCurrent_v2) \
+    FUNCTION(cuCtxSynchronize) FUNCTION(cuDevicePrimaryCtxGetState) \
+    FUNCTION(cuStreamGetId) FUNCTION(cuStreamGetCtx) FUNCTION(cuStreamQuery) \
+    FUNCTION(cuStreamWriteValue64_v2) FUNCTION(cuThreadExchangeStreamCaptureMode) \
+    FUNCTION(cuMemHostRegister_v2) FUNCTION(cuMemHostGetDevicePointer_v2) \
+    FUNCTION(cuEventCreate) FUNCTION(cuEventRecord) FUNCTION(cuEventQuery) \
+    FUNCTION(cuEventDestroy_v2) FUNCTION(cuEventElapsedTime) \
+    FUNCTION(cuGraphGetNodes) FUNCTION(cuGraphNodeGetType) FUNCTION(cuGraphChildGraphNodeGetGraph) \
+    FUNCTION(cuGraphKernelNodeGetParams_v2) FUNCTION(cuGraphMemcpyNodeGetParams) \
+    FUNCTION(cuGraphMemsetNodeGetParams)
+/* NULL before driver 555. */
+#define NEWER_DRIVER_FUNCTIONS(FUNCTION) \
+    FUNCTION(cuCtxRecordEvent) FUNCTION(cuFuncGetName) FUNCTION(cuKernelGetName) \
+    FUNCTION(cuGraphGetEdges_v2) FUNCTION(cuStreamGetCaptureInfo_v3)
 #define CUPTI_FUNCTIONS(FUNCTION) \
     FUNCTION(cuptiGetResultString) FUNCTION(cuptiGetVersion) FUNCTION(cuptiGetTimestamp) \
     FUNCTION(cuptiGetDeviceId) FUNCTION(cuptiGetStreamIdEx) FUNCTION(cuptiGetGraphNodeId) \
@@ -23,16 +41,21 @@
 // clang-format on
 
 #define FUNCTION_POINTER(name) __typeof__(name) *name;
+/* The libraries' own functions, never our hooks on them. */
 typedef struct {
     DRIVER_FUNCTIONS(FUNCTION_POINTER)
+    NEWER_DRIVER_FUNCTIONS(FUNCTION_POINTER)
     CUPTI_FUNCTIONS(FUNCTION_POINTER)
     __typeof__(cuptiSubscribe_v2) *cuptiSubscribe_v2; /* NULL before CUDA 13 */
 } cuda_functions;
 
 extern cuda_functions cuda;
 
-/* False, without a reason, if the process has not loaded the driver. */
-bool driver_load(void);
+/* False if the process has not loaded the driver, or one of CUDA 12 or later. */
+bool driver_load(failure *why);
+void *driver_function(const char *name); /* NULL if it is missing; a hook, once there is one */
+bool driver_can_do_without_cupti(void);
+
 bool cupti_load(failure *why);
 void *cupti_function(const char *name); /* for what only an option needs; NULL if it is missing */
 void *cupti_handle(void);

@@ -2,14 +2,24 @@
 #include "probe/backend.h"
 
 #include "gputape/gputape.h"
-#include "probe/cuda/calls.h"
+#include "probe/cuda/gate.h"
 #include "probe/cuda/places.h"
 #include "probe/cuda/sampling.h"
+#include "probe/cuda/streams.h"
 #include "probe/cuda/tracing.h"
 #include "probe/membership.h"
+#include <dlfcn.h>
 #include <errno.h>
 
 #define FLUSH_PATIENCE (2 * SECOND)
+
+static void start_next_injection(void) {
+    const char *path = secure_getenv(NEXT_INJECTION_VARIABLE);
+    void *library = path && *path ? dlopen(path, RTLD_LAZY) : NULL;
+    int (*initialize)(void) = library ? dlsym(library, "InitializeInjection") : NULL;
+    if (initialize)
+        initialize();
+}
 
 /* The driver calls this from cuInit, in the library that CUDA_INJECTION64_PATH names. */
 GPUTAPE_API int InitializeInjection(void) {
@@ -17,19 +27,20 @@ GPUTAPE_API int InitializeInjection(void) {
     if (first_copy)
         return first_copy();
     int error = errno;
+    start_next_injection();
     tracing_start();
     errno = error;
     return 1;
 }
 
-static bool driver_is_initialized(CUcontext *context) {
-    return driver_load() && cuda.cuCtxGetCurrent(context) == CUDA_SUCCESS;
+static bool driver_is_initialized(void) {
+    CUcontext context = NULL;
+    return driver_load(&(failure){""}) && cuda.cuCtxGetCurrent(&context) == CUDA_SUCCESS;
 }
 
 /* Before cuInit it waits for the injection, so that the job can still fork and then use CUDA. */
 static void start(void) {
-    CUcontext context = NULL;
-    if (!other_tool_in(CUDA_INJECTION_VARIABLE) && driver_is_initialized(&context)) {
+    if (!other_tool_in(CUDA_INJECTION_VARIABLE) && driver_is_initialized()) {
         tracing_driver_is_ready();
         tracing_start();
     }
@@ -40,14 +51,17 @@ static void flush(bool last) {
 }
 
 static int32_t stream_id(void *stream) {
-    CUcontext context = NULL;
-    if (!subscriber || cuda.cuCtxGetCurrent(&context) != CUDA_SUCCESS)
+    caller *self = tracing_is_running() ? this_caller() : NULL;
+    if (!self || self->in_hook)
         return NO_STREAM;
-    return place_of(context, stream).stream;
+    gate_enter(self);
+    int32_t id = stream_place(stream_for(self, NULL, stream ? stream : CU_STREAM_LEGACY)).stream;
+    gate_leave(self);
+    return id;
 }
 
 static bool describe_device(int ordinal) {
-    return subscriber && device_index((uint32_t)ordinal) != NO_DEVICE;
+    return tracing_is_running() && device_index((uint32_t)ordinal) != NO_DEVICE;
 }
 
 const gpu_backend cuda_backend = {

@@ -216,24 +216,32 @@ look_record buffers_look(void) {
     return look;
 }
 
+void buffers_write(record_type type, const void *whole, uint32_t size) {
+    pthread_mutex_lock(&reading_lock);
+    ring_write(&device_ring, type, NAME_NONE, whole, size);
+    pthread_mutex_unlock(&reading_lock);
+}
+
 void buffers_force_out(void) {
     if (lent_count)
         cuda.cuptiActivityFlushAll(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
 }
 
-/* Otherwise CUPTI clears each buffer on the thread that launches. */
-static void promise_zeroed_buffers(uint8_t promised) {
-    size_t size = sizeof promised;
-    cuda.cuptiActivitySetAttribute(CUPTI_ACTIVITY_ATTR_ZEROED_OUT_ACTIVITY_BUFFER, &size,
-                                   &promised);
+static void set_flag(CUpti_ActivityAttribute attribute, uint8_t value) {
+    size_t size = sizeof value;
+    cuda.cuptiActivitySetAttribute(attribute, &size, &value);
 }
 
+/* Without the first, CUPTI clears each buffer on the thread that launches. Without the second, that
+ * of CUDA 12 shares a buffer among threads, so that one stuck kernel holds back all their timings.
+ */
 CUptiResult buffers_register(void) {
-    promise_zeroed_buffers(true);
+    set_flag(CUPTI_ACTIVITY_ATTR_ZEROED_OUT_ACTIVITY_BUFFER, true);
+    set_flag(CUPTI_ACTIVITY_ATTR_PER_THREAD_ACTIVITY_BUFFER, true);
     return cuda.cuptiActivityRegisterCallbacks(lend, on_delivery);
 }
 
 void buffers_yield(void) {
     buffers_force_out();
-    promise_zeroed_buffers(false);
+    set_flag(CUPTI_ACTIVITY_ATTR_ZEROED_OUT_ACTIVITY_BUFFER, false);
 }

@@ -16,6 +16,9 @@ void buffers_yield(void);
 /* Passes on all finished work, and says what is not. */
 look_record buffers_look(void);
 
+/* Writes another record on the device's ring. */
+void buffers_write(record_type type, const void *whole, uint32_t size);
+
 /* Takes every buffer back; unfinished work loses its timing. */
 void buffers_force_out(void);
 

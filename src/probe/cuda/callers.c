@@ -1,30 +1,41 @@
 #include "probe/cuda/callers.h"
 
 #include "base/memory.h"
-#include "probe/cuda/places.h"
 #include "probe/cuda/solo.h"
 #include "probe/names.h"
 #include <string.h>
 
+enum { MOST_PROBES = 8, NAME_PREFIX_BYTES = 12 };
+
+_Thread_local caller *own_caller;
+_Thread_local int own_calls;
+
 /* Never shrinks, so it is walked without a lock; an ended thread's entry goes to the next. */
 static _Atomic(caller *) all_callers;
 static _Atomic uint32_t handles_epoch = 1;
-static _Thread_local caller *own __attribute__((tls_model("initial-exec")));
+static _Atomic bool has_collectives;
 static pthread_key_t thread_end_key;
 
-static void end_thread(void *ended) {
-    own = NULL;
+/* It may have been cancelled in a call. */
+static void end_thread(void *entry) {
+    caller *ended = entry;
+    own_caller = NULL;
     solo_leave_call();
-    atomic_store(&((caller *)ended)->launching, false); /* it may have been cancelled in one */
-    atomic_store(&((caller *)ended)->taken, false);
+    ended->in_call = ended->in_launch = ended->is_captured = false;
+    ended->sample = NULL;
+    memset(ended->streams, 0, sizeof ended->streams);
+    atomic_store(&ended->launching, false);
+    atomic_store(&ended->in_hook, false);
+    atomic_store(&ended->taken, false);
 }
 
 static void make_key(void) {
     pthread_key_create(&thread_end_key, end_thread);
 }
 
-static caller *take_entry(void) {
+caller *caller_for_new_thread(void) {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
+    job_context entered = probe_enter();
     pthread_once(&once, make_key);
     caller *entry = atomic_load(&all_callers);
     while (entry && atomic_exchange(&entry->taken, true))
@@ -35,66 +46,90 @@ static caller *take_entry(void) {
         while (!atomic_compare_exchange_weak(&all_callers, &entry->next, entry))
             continue;
     }
-    if (entry) {
-        entry->handles_epoch = 0;
+    if (entry)
         pthread_setspecific(thread_end_key, entry);
-    }
-    return entry;
+    probe_leave(entered);
+    return own_caller = entry;
 }
 
-caller *this_caller(void) {
-    caller *self = own ? own : (own = take_entry());
+/* Where the table is crowded, a newcomer takes the place of another. */
+static known_work *entry_for(caller *self, const void *handle) {
+    size_t first = slot_for(handle, COUNT_OF(self->works));
+    for (size_t i = 0; i < MOST_PROBES; i++) {
+        known_work *known = &self->works[(first + i) % COUNT_OF(self->works)];
+        if (known->handle == handle)
+            return known;
+        if (!known->handle)
+            return *known = (known_work){.handle = handle}, known;
+    }
+    self->works[first] = (known_work){.handle = handle};
+    return &self->works[first];
+}
+
+bool is_collective_name(const char *symbol) {
+    return memmem(symbol, strnlen(symbol, NAME_PREFIX_BYTES), "nccl", strlen("nccl"));
+}
+
+/* A launch takes a CUkernel in place of a CUfunction. */
+static void learn_name(known_work *known, CUfunction function) {
+    const char *symbol = NULL;
+    own_calls++;
+    if (function && driver_can_do_without_cupti() &&
+        cuda.cuKernelGetName(&symbol, (CUkernel)function) != CUDA_SUCCESS &&
+        cuda.cuFuncGetName(&symbol, function) != CUDA_SUCCESS)
+        symbol = NULL;
+    own_calls--;
+    name_id name = symbol ? name_intern(symbol) : NAME_NONE;
+    if (name != known->name)
+        *known =
+            (known_work){function, name, .is_collective = symbol && is_collective_name(symbol)};
+    if (known->is_collective)
+        has_collectives = true;
+}
+
+known_work *caller_kernel(caller *self, CUfunction function) {
+    known_work *known = entry_for(self, function);
     uint32_t epoch = atomic_load_explicit(&handles_epoch, memory_order_relaxed);
-    if (self && self->handles_epoch != epoch) {
-        memset(self->streams, 0, sizeof self->streams);
-        memset(self->kernels, 0, sizeof self->kernels);
-        self->handles_epoch = epoch;
+    if (__builtin_expect(known->handles_epoch != epoch, false)) {
+        learn_name(known, function);
+        known->handles_epoch = epoch;
     }
-    return self;
+    return known;
 }
 
-static size_t slot_for(const void *address, size_t slots) {
-    return (size_t)((uintptr_t)address * 0x9E3779B97F4A7C15U >> 40) % slots;
-}
-
-gpu_place caller_place(caller *self, CUcontext context, CUstream stream) {
-    __auto_type known = &self->streams[slot_for(stream, COUNT_OF(self->streams))];
-    if (!context || known->context != context || known->stream != stream) {
-        known->place = place_of(context, stream);
-        /* A default stream has no id until its first use. */
-        known->context = known->place.stream == NO_STREAM ? NULL : context;
-        known->stream = stream;
-    }
-    return known->place;
-}
-
-name_id caller_kernel_name(caller *self, const char *symbol) {
-    __auto_type known = &self->kernels[slot_for(symbol, COUNT_OF(self->kernels))];
-    if (known->symbol != symbol) {
-        known->name = symbol ? name_intern(symbol) : NAME_NONE;
-        known->symbol = symbol;
-    }
-    return known->name;
+known_work *caller_graph(caller *self, CUgraphExec graph) {
+    known_work *known = entry_for(self, graph);
+    known->handles_epoch = 0; /* its address may come back as a kernel's */
+    return known;
 }
 
 void callers_forget_handles(void) {
     atomic_fetch_add(&handles_epoch, 1);
 }
 
-call_counts callers_total(void) {
-    call_counts total = {0};
-    for (caller *each = atomic_load(&all_callers); each; each = each->next) {
-        total.launches += each->launches;
-        total.graphs += each->graphs;
-        total.rested_graphs += each->rested_graphs;
-        total.rested_syncs += each->rested_syncs;
-    }
+#define EACH_CALLER(each) for (caller *each = atomic_load(&all_callers); each; each = each->next)
+
+uint64_t callers_total(caller_count_id id) {
+    uint64_t total = 0;
+    EACH_CALLER(each)
+    total += each->counts[id];
     return total;
 }
 
 bool callers_are_launching(void) {
-    for (caller *each = atomic_load(&all_callers); each; each = each->next)
-        if (atomic_load(&each->launching))
-            return true;
+    EACH_CALLER(each)
+    if (atomic_load(&each->launching))
+        return true;
     return false;
+}
+
+bool callers_are_in_hooks(void) {
+    EACH_CALLER(each)
+    if (each != own_caller && atomic_load(&each->in_hook))
+        return true;
+    return false;
+}
+
+bool callers_use_collectives(void) {
+    return has_collectives;
 }

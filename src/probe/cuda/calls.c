@@ -1,183 +1,92 @@
 #include "probe/cuda/calls.h"
 
 #include "base/memory.h"
-#include "probe/annotate.h"
-#include "probe/backend.h"
-#include "probe/cuda/allocations.h"
-#include "probe/cuda/call_table.h"
-#include "probe/cuda/callers.h"
+#include "probe/cuda/captures.h"
 #include "probe/cuda/guest.h"
+#include "probe/cuda/launch_log.h"
 #include "probe/cuda/measuring.h"
 #include "probe/cuda/sampling.h"
 #include "probe/cuda/solo.h"
+#include "probe/cuda/streams.h"
 #include "probe/cuda/tracing.h"
+#include "probe/cuda/windows.h"
 #include "probe/names.h"
 #include "probe/ring.h"
-#include "probe/stacks/stacks.h"
 
-CUpti_SubscriberHandle subscriber;
-_Atomic bool ledger_open;
+enum { MAX_CALLBACK_ID = 1024 };
+
+_Atomic CUpti_SubscriberHandle subscriber;
+_Atomic bool traces_launches;
 _Atomic uint32_t last_graph_launch;
 
-static _Atomic int32_t open_captures;
-static _Atomic bool fault_reported;
+static const driver_call *by_callback[MAX_CALLBACK_ID];
+static _Atomic uint32_t correlation_base, last_correlation;
 static bool watching_launches;
 
-/* The errors after which a context is unusable, because its GPU work went wrong. */
-static bool is_fault(CUresult result) {
-    return result == CUDA_ERROR_ILLEGAL_ADDRESS || result == CUDA_ERROR_LAUNCH_TIMEOUT ||
-           result == CUDA_ERROR_ASSERT || result == CUDA_ERROR_ECC_UNCORRECTABLE ||
-           result == CUDA_ERROR_NVLINK_UNCORRECTABLE || result == CUDA_ERROR_CONTAINED ||
-           result == CUDA_ERROR_TENSOR_MEMORY_LEAK ||
-           (result >= CUDA_ERROR_HARDWARE_STACK_ERROR && result <= CUDA_ERROR_LAUNCH_FAILED);
+uint32_t calls_correlation(uint32_t of_cupti) {
+    return of_cupti ? of_cupti + atomic_load_explicit(&correlation_base, memory_order_relaxed) : 0;
 }
 
-static CUstream stream_of(const watched_call *call, const void *parameters) {
-    CUstream stream = NULL;
-    if (call->stream_at >= 0) {
-        stream = *(const CUstream *)((const char *)parameters + call->stream_at);
-    } else if (call->stream_at == STREAM_IN_CONFIG) {
-        const CUlaunchConfig *config = ((const cuLaunchKernelEx_params *)parameters)->config;
-        stream = config ? config->hStream : NULL;
-    }
-    return stream ? stream : call->per_thread ? CU_STREAM_PER_THREAD : CU_STREAM_LEGACY;
-}
-
-bool calls_are_capturing(void) {
-    return atomic_load_explicit(&open_captures, memory_order_relaxed) > 0;
-}
-
-bool calls_is_captured(CUstream stream) {
-    CUstreamCaptureStatus status = CU_STREAM_CAPTURE_STATUS_NONE;
-    return calls_are_capturing() && stream != CU_STREAM_LEGACY &&
-           cuda.cuStreamIsCapturing(stream, &status) == CUDA_SUCCESS &&
-           status != CU_STREAM_CAPTURE_STATUS_NONE;
-}
-
-static name_id function_name(CUpti_CallbackId id, const CUpti_CallbackData *data) {
-    static _Atomic name_id names[COUNT_OF(watched_calls)];
-    if (!atomic_load_explicit(&names[id], memory_order_acquire))
-        atomic_store(&names[id], name_intern(data->functionName));
-    return atomic_load_explicit(&names[id], memory_order_acquire);
-}
-
-/* Either this thread sees the ledger closed, or whoever closed it sees this launch and leaves
- * tracing on until it has returned. That side waits, so that this one needs no barrier. */
-static bool enter_ledger(caller *self, gpu_op op) {
-    atomic_store_explicit(&self->launching, true, memory_order_relaxed);
-    atomic_signal_fence(memory_order_seq_cst);
-    bool open = atomic_load_explicit(&ledger_open, memory_order_acquire);
-    if (!open)
+/* Either this thread sees tracing stopped, or whoever stopped it sees this launch and leaves
+ * activity on until it has returned. */
+static void trace_launch(caller *self, const driver_call *call, const CUpti_CallbackData *data) {
+    atomic_store(&self->launching, true);
+    if (!atomic_load(&traces_launches)) {
         atomic_store_explicit(&self->launching, false, memory_order_relaxed);
-    if (op == OP_GRAPH)
-        caller_count(open ? &self->graphs : &self->rested_graphs);
-    else if (open)
-        caller_count(&self->launches);
-    return open;
-}
-
-static void on_entry(caller *self, CUpti_CallbackId id, const CUpti_CallbackData *data) {
-    const watched_call *call = &watched_calls[id];
-    CUstream stream = stream_of(call, data->functionParams);
-    gpu_op op = call->op;
-    if (is_launch(op) && calls_is_captured(stream))
         return;
-    if (is_launch(op) && !enter_ledger(self, op)) {
-        if (!call->always)
-            return;
-        op = OP_OTHER;
-    } else if (!is_launch(op) && !atomic_load_explicit(&ledger_open, memory_order_relaxed)) {
-        caller_count(&self->rested_syncs);
     }
-    CUcontext named = call->stream_at == CONTEXT_IN_PARAMETERS
-                          ? ((const cuCtxSynchronize_v2_params *)data->functionParams)->ctx
-                          : NULL;
-    call_record entry = {.place = caller_place(self, named ? named : data->context, stream),
-                         .function = function_name(id, data)};
-    entry.place.correlation = data->correlationId;
-    entry.place.op = op;
-    if (op == OP_GRAPH)
-        atomic_store_explicit(&last_graph_launch, data->correlationId, memory_order_relaxed);
-    if (call->op > OP_SYNC_STREAM)
-        entry.place.stream = NO_STREAM;
-    name_id name = op == OP_KERNEL ? caller_kernel_name(self, data->symbolName) : NAME_NONE;
-    name_id stack = op <= OP_GRAPH ? stack_here() : NAME_NONE;
-    ring_write(thread_ring, RECORD_CALL, name, &(stacked_call_record){entry, .stack = stack},
-               stack ? sizeof(stacked_call_record) : sizeof entry);
-    self->in_call = true;
+    traced_record traced = {.correlation = calls_correlation(data->correlationId)};
+    atomic_store_explicit(&last_correlation, traced.correlation, memory_order_relaxed);
+    if (call->op == OP_GRAPH)
+        atomic_store_explicit(&last_graph_launch, traced.correlation, memory_order_relaxed);
+    caller_count(self, call->op == OP_GRAPH ? COUNT_TRACED_GRAPHS : COUNT_TRACED_LAUNCHES);
+    bool is_unnamed = call->op == OP_KERNEL && data->symbolName && !driver_can_do_without_cupti();
+    ring_write(thread_ring, RECORD_TRACED, is_unnamed ? name_intern(data->symbolName) : NAME_NONE,
+               &traced, sizeof traced);
 }
 
-static name_id report_fault(CUresult result) {
-    const char *name = NULL;
-    if (atomic_exchange(&fault_reported, true))
-        return NAME_NONE;
-    tracing_after_fault();
-    cuda.cuGetErrorName(result, &name);
-    return name_intern(name ? name : "an unknown error");
+static void on_entry(caller *self, const driver_call *call, const CUpti_CallbackData *data) {
+    if (!atomic_load_explicit(&self->in_hook, memory_order_relaxed)) {
+        call_facts facts = facts_of_callback(call, data);
+        if (is_launch(call->op) || call->role == ROLE_BEGIN_CAPTURE)
+            windows_keep_open(GOT_PAST_HOOKS);
+        log_before_call(self, &facts);
+    }
+    if (self->in_launch && is_launch(call->op) && !self->launching)
+        trace_launch(self, call, data);
 }
 
-static void on_exit_from(caller *self, CUpti_CallbackId id, const CUpti_CallbackData *data,
-                         CUresult result) {
+static void on_return(caller *self, const driver_call *call, const CUpti_CallbackData *data) {
     atomic_store_explicit(&self->launching, false, memory_order_release);
-    name_id fault = result && is_fault(result) ? report_fault(result) : NAME_NONE;
-    if (fault && !self->in_call) /* so that the fault has a call and a scope */
-        on_entry(self, id, data);
-    if (self->in_call || fault)
-        ring_write(thread_ring, RECORD_RETURN, fault, &(return_record){.error = (int32_t)result},
-                   sizeof(return_record));
-    self->in_call = false;
-    atomic_store_explicit(&self->launching, false, memory_order_release);
-}
-
-/* A capture counts from before it begins, for other threads' sake. Counting too many costs only a
- * little time. */
-static void count_captures(call_role role, bool exits, CUresult result) {
-    bool ended = result == CUDA_SUCCESS || result == CUDA_ERROR_STREAM_CAPTURE_INVALIDATED;
-    if (role == ROLE_BEGIN_CAPTURE && !exits) {
-        open_captures++;
-        sampling_await_switch();
-    } else if (role == ROLE_BEGIN_CAPTURE ? result != CUDA_SUCCESS : exits && ended) {
-        count_down(&open_captures);
+    if (!atomic_load_explicit(&self->in_hook, memory_order_relaxed)) {
+        call_facts facts = facts_of_callback(call, data);
+        log_after_call(self, &facts, *(const CUresult *)data->functionReturnValue);
     }
 }
 
-static void on_driver_call(CUpti_CallbackId id, const CUpti_CallbackData *data) {
-    call_role role = watched_calls[id].role;
+static void on_driver_call(const driver_call *call, const CUpti_CallbackData *data) {
     bool exits = data->callbackSite == CUPTI_API_EXIT;
-    CUresult result = exits ? *(const CUresult *)data->functionReturnValue : CUDA_SUCCESS;
-    if (role == ROLE_BEGIN_CAPTURE || role == ROLE_END_CAPTURE) {
-        count_captures(role, exits, result);
-    } else if (!role || !atomic_load_explicit(&probe.epoch, memory_order_relaxed)) {
+    bool samples = atomic_load_explicit(&sampling_is_on, memory_order_relaxed) &&
+                   call->role == ROLE_CALL && atomic_load(&probe.epoch);
+    if (samples && solo_has_turn()) /* our own call, while we switch the sampler */
         return;
-    } else if (role == ROLE_PROFILER_START || role == ROLE_PROFILER_STOP) {
-        if (exits)
-            probe_follow_profiler(role == ROLE_PROFILER_START);
-    } else {
-        bool samples = atomic_load_explicit(&sampling_is_on, memory_order_relaxed);
-        if (samples && solo_has_turn()) /* our own call, while we switch the sampler */
-            return;
-        if (samples && !exits)
-            sampling_before_call(&watched_calls[id], data->context,
-                                 stream_of(&watched_calls[id], data->functionParams));
-        caller *self = this_caller();
-        if (self && exits)
-            on_exit_from(self, id, data, result);
-        else if (self && role == ROLE_CALL)
-            on_entry(self, id, data);
-        if (samples && exits)
-            sampling_after_call(&watched_calls[id]);
-    }
+    if (samples && !exits)
+        sampling_before_call(call, data->context, facts_of_callback(call, data).stream);
+    caller *self = this_caller();
+    if (self)
+        (exits ? on_return : on_entry)(self, call, data);
+    if (samples && exits)
+        sampling_after_call(call);
 }
 
-static void on_call_while_measuring(CUpti_CallbackId id, const CUpti_CallbackData *data) {
-    const watched_call *call = &watched_calls[id];
+static void on_call_while_measuring(const driver_call *call, const CUpti_CallbackData *data) {
     if (measuring_made_call())
         return;
     if (data->callbackSite != CUPTI_API_EXIT)
         measuring_before_call(call, data,
                               call->role == ROLE_CALL && call->op == OP_KERNEL &&
-                                  calls_is_captured(stream_of(call, data->functionParams)));
-    on_driver_call(id, data);
+                                  is_captured(facts_of_callback(call, data).stream));
+    on_driver_call(call, data);
     if (data->callbackSite == CUPTI_API_EXIT)
         measuring_after_call(data);
 }
@@ -203,38 +112,56 @@ static void on_graph_node(const CUpti_GraphData *made, bool is_copy) {
         ring_write(thread_ring, RECORD_NODE, NAME_NONE, &node, sizeof node);
 }
 
+/* For what ends without a hook seeing it. */
+static void on_resource_end(CUpti_CallbackId id, const CUpti_ResourceData *data) {
+    if (id == CUPTI_CBID_RESOURCE_STREAM_DESTROY_STARTING) {
+        stream_end(data->resourceHandle.stream);
+    } else if (id == CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING) {
+        contexts_lock();
+        context_ended(data->context);
+        contexts_unlock();
+    }
+}
+
 static void on_resource(CUpti_CallbackId id, const CUpti_ResourceData *data) {
-    for (size_t i = 0; i < COUNT_OF(watched_resources); i++)
-        if (id == watched_resources[i])
-            callers_forget_handles();
     sampling_on_resource(id, data);
-    if (id == CUPTI_CBID_RESOURCE_CONTEXT_CREATED)
+    if (id == CUPTI_CBID_RESOURCE_CONTEXT_CREATED && !own_calls)
         tracing_driver_is_ready();
-    else if (id == CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING)
-        atomic_store(&fault_reported, false);
+    else if (id == CUPTI_CBID_RESOURCE_MODULE_UNLOAD_STARTING)
+        callers_forget_handles();
     else if (id == CUPTI_CBID_RESOURCE_GRAPHNODE_CREATED ||
              id == CUPTI_CBID_RESOURCE_GRAPHNODE_CLONED)
         on_graph_node(data->resourceDescriptor, id == CUPTI_CBID_RESOURCE_GRAPHNODE_CLONED);
+    else if (!own_calls && !(own_caller && own_caller->in_hook))
+        on_resource_end(id, data);
 }
 
+/* A guest hears nothing of our own calls, some of which are made under our locks. */
 static void on_callback(void *unused, CUpti_CallbackDomain domain, CUpti_CallbackId id,
                         const void *data) {
     (void)unused;
-    if (atomic_load_explicit(&allocations_are_on, memory_order_relaxed))
-        allocations_on_callback(domain, id, data);
-    if (domain == CUPTI_CB_DOMAIN_DRIVER_API && id < COUNT_OF(watched_calls))
-        atomic_load_explicit(&measuring_is_on, memory_order_relaxed)
-            ? on_call_while_measuring(id, data)
-            : on_driver_call(id, data);
+    bool is_call = domain == CUPTI_CB_DOMAIN_DRIVER_API || domain == CUPTI_CB_DOMAIN_RUNTIME_API;
+    if (is_call && own_calls)
+        return;
+    const driver_call *call =
+        domain == CUPTI_CB_DOMAIN_DRIVER_API && id < MAX_CALLBACK_ID ? by_callback[id] : NULL;
+    if (call)
+        (atomic_load_explicit(&measuring_is_on, memory_order_relaxed) ? on_call_while_measuring
+                                                                      : on_driver_call)(call, data);
     else if (domain == CUPTI_CB_DOMAIN_RESOURCE)
         on_resource(id, data);
-    guest_forward(domain, id, data);
+    if (!tracing_lock_is_held())
+        guest_forward(domain, id, data);
 }
 
 CUptiResult calls_subscribe(void) {
+    for (const driver_call *call = driver_calls; call < driver_calls + driver_call_count; call++)
+        if (call->callback)
+            by_callback[call->callback] = call;
     CUpti_SubscriberHandle handle = NULL;
     CUptiResult result = cuda.cuptiSubscribe(&handle, on_callback, NULL);
     if (result == CUPTI_SUCCESS) {
+        correlation_base = last_correlation;
         subscriber = handle;
         calls_restore();
     }
@@ -243,22 +170,20 @@ CUptiResult calls_subscribe(void) {
 
 void calls_unsubscribe(void) {
     sampling_step_aside(true);
-    if (allocations_are_on)
-        probe_note("another profiler shut CUPTI down, so allocations and frees are missed until "
-                   "gputape attaches again, and the memory figures may be off");
     cuda.cuptiUnsubscribe(subscriber);
     subscriber = NULL;
+    watching_launches = false;
     channel *shared = atomic_load(&probe.shared);
-    if (shared)
+    if (shared && windows_were_bypassed())
         atomic_store(&shared->misses_returns, true);
 }
 
 /* An older CUPTI refuses the ids of newer functions, which its driver cannot have either. */
-static void switch_callbacks(bool always, bool on) {
-    for (CUpti_CallbackId id = 0; id < COUNT_OF(watched_calls); id++)
-        if (watched_calls[id].role && watched_calls[id].always == always)
-            cuda.cuptiEnableCallback(on || guest_wants(CUPTI_CB_DOMAIN_DRIVER_API, id), subscriber,
-                                     CUPTI_CB_DOMAIN_DRIVER_API, id);
+static void switch_callbacks(bool of_blocking, bool on) {
+    for (const driver_call *call = driver_calls; call < driver_calls + driver_call_count; call++)
+        if (call->callback && call->blocks == of_blocking)
+            cuda.cuptiEnableCallback(on || guest_wants(CUPTI_CB_DOMAIN_DRIVER_API, call->callback),
+                                     subscriber, CUPTI_CB_DOMAIN_DRIVER_API, call->callback);
 }
 
 void calls_watch(bool launches) {
@@ -267,14 +192,16 @@ void calls_watch(bool launches) {
 }
 
 void calls_restore(void) {
+    if (!subscriber)
+        return;
     switch_callbacks(true, true);
-    switch_callbacks(false, watching_launches);
+    if (watching_launches)
+        switch_callbacks(false, true);
     for (size_t i = 0; i < COUNT_OF(watched_resources); i++)
         cuda.cuptiEnableCallback(true, subscriber, CUPTI_CB_DOMAIN_RESOURCE, watched_resources[i]);
     if (sampling_is_on || measuring_is_on)
         cuda.cuptiEnableCallback(true, subscriber, CUPTI_CB_DOMAIN_RESOURCE,
                                  CUPTI_CBID_RESOURCE_MODULE_LOADED);
-    allocations_watch();
     if (!wants_graph_nodes())
         return;
     cuda.cuptiEnableCallback(true, subscriber, CUPTI_CB_DOMAIN_RESOURCE,

@@ -1,21 +1,19 @@
-/* CUPTI's callbacks: they write the launch ledger, and notice waits and faults. */
+/* CUPTI's callbacks. They tie a logged launch to its timing, and catch what got past the hooks. */
 #pragma once
 #include "probe/cuda/api.h"
 
 #pragma GCC visibility push(hidden)
 
-extern CUpti_SubscriberHandle subscriber; /* NULL while gputape does not hold CUPTI */
+extern _Atomic CUpti_SubscriberHandle subscriber; /* NULL while CUPTI is not attached */
 
-/* Whether launches go into the ledger. Their callbacks and activity must be on meanwhile. */
-extern _Atomic bool ledger_open;
+/* Whether launches get timings. Their callbacks and activity must be on meanwhile. */
+extern _Atomic bool traces_launches;
 
-/* The correlation id of the newest graph launch in the ledger; 0 if none. */
+/* The correlation of the newest traced launch of a graph; 0 if none. */
 extern _Atomic uint32_t last_graph_launch;
 
-bool calls_are_capturing(void); /* whether any thread may be capturing a graph */
-
-/* A launch into a graph that is being captured runs nothing. */
-bool calls_is_captured(CUstream stream);
+/* Ours go on growing where CUPTI's start again. 0 stays 0. */
+uint32_t calls_correlation(uint32_t of_cupti);
 
 CUptiResult calls_subscribe(void);
 void calls_unsubscribe(void);

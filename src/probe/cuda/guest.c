@@ -4,17 +4,21 @@
 #include "probe/annotate.h"
 #include "probe/cuda/calls.h"
 #include "probe/cuda/tracing.h"
-#include "probe/redirect.h"
+#include "probe/dlopen_filter.h"
 #include <dlfcn.h>
 #include <link.h>
+#include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 enum { DOMAINS = 16, ID_WORDS = 32, KINDS = 128 };
+enum { CUPTI_WITH_SECOND_CALLS = 130200 }; /* which cannot be mixed with those that we make */
 /* A guest turns tracing off and then collects its records, which must still go to it. */
 #define QUIET_PERIOD (200 * MILLISECOND)
 
 static struct {
-    _Atomic CUpti_CallbackFunc callback;
+    bool has_come, is_subscribed;
+    _Atomic CUpti_CallbackFunc callback; /* it may have none */
     void *argument;
     _Atomic uint64_t wanted[DOMAINS][ID_WORDS];
 
@@ -47,8 +51,11 @@ static CUptiResult unlock_with(CUptiResult result) {
 static bool share_subscription(CUpti_SubscriberHandle *handle, CUpti_CallbackFunc callback,
                                void *argument) {
     tracing_lock();
-    bool shared = subscriber && handle && callback && !guest.callback;
+    tracing_attach();
+    bool shared = subscriber && handle && !guest.is_subscribed;
+    guest.has_come = true;
     if (shared) {
+        guest.is_subscribed = true;
         guest.argument = argument;
         guest.callback = callback;
         *handle = subscriber;
@@ -66,7 +73,12 @@ static CUptiResult on_subscribe(CUpti_SubscriberHandle *handle, CUpti_CallbackFu
 
 static CUptiResult on_subscribe_v2(CUpti_SubscriberHandle *handle, CUpti_CallbackFunc callback,
                                    void *argument, CUpti_SubscriberParams *parameters) {
-    return share_subscription(handle, callback, argument)
+    uint32_t version = 0;
+    tracing_lock();
+    bool is_alone = cuda.cuptiGetVersion(&version) == CUPTI_SUCCESS &&
+                    version >= CUPTI_WITH_SECOND_CALLS && tracing_hand_over();
+    tracing_unlock();
+    return !is_alone && share_subscription(handle, callback, argument)
                ? CUPTI_SUCCESS
                : cuda.cuptiSubscribe_v2(handle, callback, argument, parameters);
 }
@@ -107,7 +119,10 @@ static CUptiResult on_enable_all(uint32_t on, CUpti_SubscriberHandle handle) {
 static CUptiResult on_unsubscribe(CUpti_SubscriberHandle handle) {
     if (!subscriber || handle != subscriber)
         return cuda.cuptiUnsubscribe(handle);
+    tracing_lock();
     guest.callback = NULL;
+    guest.is_subscribed = false;
+    tracing_unlock();
     return on_enable_all(false, handle);
 }
 
@@ -115,6 +130,7 @@ static CUptiResult on_unsubscribe(CUpti_SubscriberHandle handle) {
 
 static void lock_for_turn(void) {
     tracing_lock();
+    guest.has_come = true;
     if (guest.quiet_since || !guest.has_turn)
         guest.quiet_since = now_ns();
     if (guest.has_turn)
@@ -171,25 +187,22 @@ static CUptiResult on_register_clock(CUpti_TimestampCallbackFunc clock) {
     return unlock_with(cuda.cuptiActivityRegisterTimestampCallback(clock));
 }
 
-/* Attaching again can make the GPU fault (docs/performance.md), so the gap lasts. */
+/* The guest may attach again at any time, and has not waited for the GPU. */
 static CUptiResult on_finalize(void) {
     lock_for_turn();
-    if (subscriber) {
-        probe_note("another profiler took CUPTI for good, so no more GPU work is recorded");
-        calls_unsubscribe();
-    }
-    guest.quiet_since = 0;
+    tracing_give_up_cupti();
+    guest.has_turn = false;
     return unlock_with(cuda.cuptiFinalize());
 }
 
-/* A process can use only one copy of CUPTI, even after cuptiFinalize. This is a second copy's
- * first call of the driver; it will fail, and the user should know why. */
+/* A process can use only one copy of CUPTI, even after cuptiFinalize. This is the first call of the
+ * driver by one that was not opened by name; it will fail, and the user should know why. */
 static CUresult on_export_table(const void **table, const CUuuid *id) {
     Dl_info caller, ours;
     static _Atomic bool told;
-    if (subscriber && dladdr(__builtin_return_address(0), &caller) &&
-        dladdr(cuda.cuptiFinalize, &ours) && caller.dli_fbase != ours.dli_fbase &&
-        strstr(basename(caller.dli_fname), "libcupti") && !atomic_exchange(&told, true))
+    if (dladdr(__builtin_return_address(0), &caller) && dladdr(cuda.cuptiFinalize, &ours) &&
+        caller.dli_fbase != ours.dli_fbase && strstr(basename(caller.dli_fname), "libcupti") &&
+        !atomic_exchange(&told, true))
         probe_note(
             "another profiler cannot use %s while gputape traces: import it before the first "
             "use of CUDA, or record with --backend none",
@@ -202,29 +215,52 @@ static int is_proton(struct dl_phdr_info *object, size_t size, void *unused) {
     return strcmp(basename(object->dlpi_name), "libproton.so") == 0;
 }
 
-bool guest_needs_cupti_alone(void) {
-    return dl_iterate_phdr(is_proton, NULL);
+bool guest_needs_cupti_alone(failure *why) {
+    const char *injected = getenv(NEXT_INJECTION_VARIABLE);
+    if (injected && *injected)
+        return !fail(why, "the job runs under another profiler, which has CUPTI");
+    return dl_iterate_phdr(is_proton, NULL) &&
+           !fail(why, "the job has loaded another profiler, Proton, which brings its own CUPTI");
 }
 
-void guest_expect(void) {
-    const redirection all[] = {
-        {cuda.cuptiSubscribe, on_subscribe},
-        {cuda.cuptiSubscribe_v2, on_subscribe_v2},
-        {cuda.cuptiUnsubscribe, on_unsubscribe},
-        {cuda.cuptiEnableCallback, on_enable_callback},
-        {cuda.cuptiEnableDomain, on_enable_domain},
-        {cuda.cuptiEnableAllDomains, on_enable_all},
-        {cuda.cuptiActivityEnable, on_enable},
-        {cuda.cuptiActivityDisable, on_disable},
-        {cuda.cuptiActivityEnableContext, on_enable_in},
-        {cuda.cuptiActivityDisableContext, on_disable_in},
-        {cuda.cuptiActivityRegisterCallbacks, on_register},
-        {cuda.cuptiActivityRegisterTimestampCallback, on_register_clock},
-        {cuda.cuptiFinalize, on_finalize},
-        {cuda.cuGetExportTable, on_export_table},
-    };
-    if (!redirect("libcupti", all, COUNT_OF(all)))
-        probe_note("cannot share CUPTI here: to use torch.profiler, record with --backend none");
+static char cupti_path[PATH_MAX];
+
+static const char *same_cupti(const char *path) {
+    return path && !strncmp(basename(path), "libcupti.so", strlen("libcupti.so")) ? cupti_path
+                                                                                  : path;
+}
+
+void guest_expect_copies(void) {
+    Dl_info ours;
+    if (dladdr(cuda.cuptiGetVersion, &ours)) {
+        snprintf(cupti_path, sizeof cupti_path, "%s", ours.dli_fname);
+        dlopen_filter(same_cupti);
+    }
+}
+
+size_t guest_list(redirection *list) {
+    size_t count = 0;
+#define ADD(function, replacement) list[count++] = (redirection){cuda.function, replacement}
+    ADD(cuptiSubscribe, on_subscribe);
+    ADD(cuptiSubscribe_v2, on_subscribe_v2);
+    ADD(cuptiUnsubscribe, on_unsubscribe);
+    ADD(cuptiEnableCallback, on_enable_callback);
+    ADD(cuptiEnableDomain, on_enable_domain);
+    ADD(cuptiEnableAllDomains, on_enable_all);
+    ADD(cuptiActivityEnable, on_enable);
+    ADD(cuptiActivityDisable, on_disable);
+    ADD(cuptiActivityEnableContext, on_enable_in);
+    ADD(cuptiActivityDisableContext, on_disable_in);
+    ADD(cuptiActivityRegisterCallbacks, on_register);
+    ADD(cuptiActivityRegisterTimestampCallback, on_register_clock);
+    ADD(cuptiFinalize, on_finalize);
+    ADD(cuGetExportTable, on_export_table);
+#undef ADD
+    return count;
+}
+
+bool guest_has_come(void) {
+    return guest.has_come;
 }
 
 bool guest_is_tracing(void) {
@@ -243,10 +279,11 @@ void guest_take_back_clock(void) {
 
 void guest_see_off(void) {
     int64_t quiet_since = guest.quiet_since;
-    if (!guest.has_turn || !quiet_since || now_ns() - quiet_since < QUIET_PERIOD || !subscriber)
+    if (!guest.has_turn || !quiet_since || now_ns() - quiet_since < QUIET_PERIOD)
         return;
     /* Without the lock: this runs the guest's code, which may take locks of its own. */
-    cuda.cuptiActivityFlushAll(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
+    if (subscriber)
+        cuda.cuptiActivityFlushAll(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
     tracing_lock();
     guest.has_turn = guest.quiet_since != quiet_since;
     tracing_unlock();

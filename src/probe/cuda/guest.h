@@ -5,17 +5,24 @@
  * activity records to itself for as long as it traces. */
 #pragma once
 #include "probe/cuda/api.h"
+#include "probe/redirect.h"
 
 #pragma GCC visibility push(hidden)
 
-/* Proton brings a copy of CUPTI, which cannot be shared with. */
-bool guest_needs_cupti_alone(void);
-void guest_expect(void);
+enum { MAX_GUEST_REDIRECTIONS = 16 };
+
+/* A profiler that is already there with a copy of CUPTI cannot be shared with. */
+bool guest_needs_cupti_alone(failure *why);
+
+size_t guest_list(redirection *list);
+/* One that opens a copy later, as Proton does, gets ours. */
+void guest_expect_copies(void);
 
 bool guest_wants(CUpti_CallbackDomain domain, CUpti_CallbackId id);
 void guest_forward(CUpti_CallbackDomain domain, CUpti_CallbackId id, const void *data);
 
-/* These two need the tracing lock. */
+/* These three need the tracing lock. */
+bool guest_has_come(void);
 bool guest_is_tracing(void);
 void guest_take_back_clock(void);
 

@@ -55,7 +55,7 @@ void measuring_begin(void) {
         return;
     failure why = {"PC sampling needs the GPU's profiler too: record twice, and give both tapes to "
                    "gputape report"};
-    if (asked->pc.on || !solo_load(&why) || !perf_load(cupti_handle(), &why))
+    if (asked->pc.on || !solo_is_possible(&why) || !perf_load(cupti_handle(), &why))
         return probe_note("no kernel is measured: %s", why.text);
     chosen = asked->measure;
     chosen.launches = MAX(chosen.launches, 1);
@@ -119,7 +119,7 @@ static chosen_kernel *kernel_to_measure(const char *symbol, bool captured) {
     bool talks = strstr(symbol, "nccl") || strstr(symbol, "nvshmem");
     if (talks)
         has_peers = true;
-    if (!atomic_load(&ledger_open) || guest_is_tracing() || fnmatch(pattern, symbol, 0) != 0)
+    if (!atomic_load(&traces_launches) || guest_is_tracing() || fnmatch(pattern, symbol, 0) != 0)
         return NULL;
     any_matched = true;
     chosen_kernel *kernel = kernel_named(name_intern(symbol));
@@ -157,8 +157,7 @@ static bool start_meter(failure *why) {
 
 static bool begin_measure(chosen_kernel *kernel, const CUpti_CallbackData *data) {
     failure why;
-    own.launch = (measured_launch){data->context, place_of(data->context, CU_STREAM_LEGACY).device,
-                                   .kernel = kernel->name};
+    own.launch = (measured_launch){data->context, device_of(data->context), .kernel = kernel->name};
     solo_take();
     if (!solo_await_idle(data->context, &why))
         refuse(kernel, why.text);
@@ -173,7 +172,7 @@ static bool begin_measure(chosen_kernel *kernel, const CUpti_CallbackData *data)
     if (!slowed_count)
         probe_note("measured launches run far slower, so they are counted as untimed; "
                    "gputape report --kernel NAME shows the measures");
-    slowed[slowed_count % RECENT_LAUNCHES] = data->correlationId;
+    slowed[slowed_count % RECENT_LAUNCHES] = calls_correlation(data->correlationId);
     slowed_count++;
     return true;
 }
@@ -182,8 +181,7 @@ bool measuring_made_call(void) {
     return own.is_calling;
 }
 
-void measuring_before_call(const watched_call *call, const CUpti_CallbackData *data,
-                           bool captured) {
+void measuring_before_call(const driver_call *call, const CUpti_CallbackData *data, bool captured) {
     bool launches = call->role == ROLE_CALL && is_launch(call->op);
     own.nested += own.kernel != NULL;
     if (!epoch || epoch != atomic_load(&probe.epoch) || own.kernel ||

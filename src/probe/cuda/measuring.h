@@ -10,7 +10,7 @@ void measuring_begin(void); /* at the start of a recording */
 void measuring_end(void);
 
 bool measuring_made_call(void); /* then the call is not the job's */
-void measuring_before_call(const watched_call *call, const CUpti_CallbackData *data, bool captured);
+void measuring_before_call(const driver_call *call, const CUpti_CallbackData *data, bool captured);
 void measuring_after_call(const CUpti_CallbackData *data);
 
 /* Whether that launch was measured, which spoils its timing. */

@@ -1,6 +1,7 @@
 #include "probe/cuda/places.h"
 
 #include "base/uuid.h"
+#include "probe/cuda/calls.h"
 #include <string.h>
 
 /* As NVML spells it, so that readings and work meet on one device however they are numbered. */
@@ -48,17 +49,21 @@ uint8_t device_index(uint32_t ordinal) {
     return (uint8_t)ordinal;
 }
 
-gpu_place place_of(CUcontext context, CUstream stream) {
-    gpu_place place = {.stream = NO_STREAM, .device = NO_DEVICE};
-    uint32_t number = 0;
-    if (!context)
-        return place;
-    if (cuda.cuptiGetDeviceId(context, &number) == CUPTI_SUCCESS)
-        place.device = device_index(number);
+uint8_t device_of(CUcontext context) {
+    uint32_t ordinal = 0;
+    return cuda.cuptiGetDeviceId(context, &ordinal) == CUPTI_SUCCESS ? device_index(ordinal)
+                                                                     : NO_DEVICE;
+}
+
+/* The two agree, but for the default stream, which the opening window sees first. */
+int32_t stream_id_of(CUcontext context, CUstream stream) {
+    unsigned long long of_driver = 0;
+    uint32_t of_cupti = 0;
     bool per_thread = stream == CU_STREAM_PER_THREAD;
     bool is_default = per_thread || stream == CU_STREAM_LEGACY;
-    if (cuda.cuptiGetStreamIdEx(context, is_default ? NULL : stream, per_thread, &number) ==
-        CUPTI_SUCCESS)
-        place.stream = (int32_t)number;
-    return place;
+    bool is_known = cuda.cuStreamGetId(stream, &of_driver) == CUDA_SUCCESS;
+    if (subscriber && cuda.cuptiGetStreamIdEx(context, is_default ? NULL : stream, per_thread,
+                                              &of_cupti) == CUPTI_SUCCESS)
+        return (int32_t)of_cupti;
+    return is_known ? (int32_t)of_driver : NO_STREAM;
 }

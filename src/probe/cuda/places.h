@@ -7,7 +7,9 @@
 /* The device's index in the channel's table, which it is added to; NO_DEVICE if unknown. */
 uint8_t device_index(uint32_t ordinal);
 
-/* Leaves the correlation and the operation zero. */
-gpu_place place_of(CUcontext context, CUstream stream);
+uint8_t device_of(CUcontext context); /* only while CUPTI is attached */
+
+/* As CUPTI's records have it; NO_STREAM if unknown. */
+int32_t stream_id_of(CUcontext context, CUstream stream);
 
 #pragma GCC visibility pop

@@ -2,6 +2,7 @@
 
 #include "probe/annotate.h"
 #include "probe/cuda/calls.h"
+#include "probe/cuda/captures.h"
 #include "probe/cuda/guest.h"
 #include "probe/cuda/modules.h"
 #include "probe/cuda/places.h"
@@ -9,7 +10,6 @@
 #include "probe/cuda/sampling_wish.h"
 #include "probe/cuda/solo.h"
 #include "probe/samples.h"
-#include <dlfcn.h>
 #include <sys/param.h>
 
 #define PATIENCE SECOND
@@ -65,12 +65,12 @@ static void unlock(void) {
 /* Not while a graph is being captured: a wait inside CUPTI would spoil the capture. The job waits
  * only once for a holder that is stuck. */
 static bool lock(int64_t patience) {
-    if (!sampling_is_on || calls_are_capturing())
+    if (!sampling_is_on || captures_are_open())
         return false;
     bool locked = samples_lock(lock_timed_out ? 0 : patience);
     if (patience)
         lock_timed_out = !locked;
-    bool usable = locked && sampling_is_on && !calls_are_capturing();
+    bool usable = locked && sampling_is_on && !captures_are_open();
     if (locked && !usable)
         samples_unlock();
     return usable;
@@ -228,15 +228,15 @@ static void before_kernels(CUcontext context, CUstream stream) {
             return;
         is_wanted = wish_now() == SAMPLERS_STARTED;
     }
-    if ((is_wanted || (was_in_region && samples_in_region())) && !calls_is_captured(stream))
+    if ((is_wanted || (was_in_region && samples_in_region())) && !is_captured(stream))
         samples_missed_launch(is_wanted);
 }
 
-static bool runs_kernels(const watched_call *call) {
+static bool runs_kernels(const driver_call *call) {
     return call->role == ROLE_CALL && call->op <= OP_GRAPH;
 }
 
-void sampling_before_call(const watched_call *call, CUcontext context, CUstream stream) {
+void sampling_before_call(const driver_call *call, CUcontext context, CUstream stream) {
     if (runs_kernels(call))
         before_kernels(context, stream);
     else if (call->role == ROLE_CALL && is_launch(call->op))
@@ -244,7 +244,7 @@ void sampling_before_call(const watched_call *call, CUcontext context, CUstream 
 }
 
 /* CUPTI asks to be read after each serialized kernel. */
-void sampling_after_call(const watched_call *call) {
+void sampling_after_call(const driver_call *call) {
     solo_leave_call();
     if (!open_count)
         return;
@@ -269,8 +269,8 @@ bool sampling_while_closed(void (*act)(void)) {
     }
     if (!samples_lock(lock_timed_out ? 0 : PATIENCE))
         return false;
-    bool closes = open_count && wish_now() == SAMPLERS_CLOSED && !calls_are_capturing() &&
-                  hold_gpus(patience_now(!rests_for_budget), NULL);
+    bool closes = open_count && wish_now() == SAMPLERS_CLOSED && !captures_are_open() &&
+                  hold_gpus(patience_now(true), NULL);
     if (closes)
         grant(SAMPLERS_CLOSED, NULL);
     bool is_closed = closes || !open_count;
@@ -334,7 +334,6 @@ void sampling_begin(void) {
         gpus[i].own.seen = 0;
     }
     gpu_busy_until = 0;
-    solo_load(&(failure){""}); /* an older driver cannot tell whether the GPU is busy */
     follows_modules = sampling_is_on = sampler_load(&trouble);
     if (!sampling_is_on)
         probe_note("no PC samples: %s", trouble.text);
@@ -386,7 +385,7 @@ static void drain(bool last, bool gpu_is_idle) {
 void sampling_flush(bool last, bool gpu_is_idle) {
     if (!samples_lock(lock_timed_out ? 0 : PATIENCE))
         return;
-    if (!calls_are_capturing())
+    if (!captures_are_open())
         drain(last, gpu_is_idle);
     samples_flush();
     modules_offer();
@@ -414,17 +413,15 @@ void sampling_after_fork(void) {
 }
 
 static void await_gpu(void) {
-    void *driver = dlopen("libcuda.so.1", RTLD_LAZY | RTLD_NOLOAD);
-    CUresult (*synchronize)(void) = driver ? dlsym(driver, "cuCtxSynchronize") : NULL;
     CUcontext context = NULL;
-    if (synchronize && cuda.cuCtxGetCurrent(&context) == CUDA_SUCCESS && context)
-        synchronize();
+    if (cuda.cuCtxGetCurrent(&context) == CUDA_SUCCESS && context)
+        cuda.cuCtxSynchronize();
 }
 
 bool sampling_settle(failure *why) {
     if (!sampling_is_on) /* as before the job's first use of CUDA */
         return !*trouble.text || fail(why, "%s", trouble.text);
-    if (calls_are_capturing())
+    if (captures_are_open())
         return fail(why, "a graph is being captured: put the region around its launch");
     await_gpu();
     gpu_busy_until = 0;

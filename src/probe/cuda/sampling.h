@@ -12,8 +12,8 @@ void sampling_begin(void);
 void sampling_flush(bool last, bool gpu_is_idle);
 void sampling_tick(void); /* on the probe's thread */
 
-void sampling_before_call(const watched_call *call, CUcontext context, CUstream stream);
-void sampling_after_call(const watched_call *call);
+void sampling_before_call(const driver_call *call, CUcontext context, CUstream stream);
+void sampling_after_call(const driver_call *call);
 void sampling_on_resource(CUpti_CallbackId id, const CUpti_ResourceData *data);
 void sampling_follow_modules(void); /* even without samples */
 

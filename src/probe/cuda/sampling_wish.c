@@ -10,8 +10,6 @@
 /* Opening a sampler costs about 100 ms, so a turn goes on until it was worth that. */
 enum { SAMPLES_A_TURN = 200000 };
 
-_Atomic bool rests_for_budget;
-
 static _Atomic int64_t began, spent, turn_lacks;
 
 static bool budget_allows(double budget, int64_t now) {
@@ -24,8 +22,8 @@ sampling_wish wish_now(void) {
     const settings *chosen = &joined->chosen;
     if (guest_is_tracing() || !chosen->pc.on)
         return SAMPLERS_CLOSED;
-    bool traces = atomic_load(&ledger_open);
-    if (samples_in_region() && (traces || rests_for_budget) && !tracing_is_paused())
+    bool traces = atomic_load(&traces_launches);
+    if (samples_in_region() && traces && !tracing_is_paused())
         return SAMPLERS_STARTED;
     if (!traces)
         return SAMPLERS_CLOSED;

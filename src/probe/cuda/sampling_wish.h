@@ -10,9 +10,6 @@ typedef enum { SAMPLERS_CLOSED, SAMPLERS_STOPPED, SAMPLERS_STARTED } sampling_wi
 
 sampling_wish wish_now(void);
 
-/* Only the budget's rests give way to a region. After any other, tracing must begin first. */
-extern _Atomic bool rests_for_budget;
-
 /* The accounts of budget mode, in which sampling takes turns. */
 void wish_begin_recording(void);
 void wish_set_turn(bool is_on);

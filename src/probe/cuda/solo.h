@@ -5,7 +5,7 @@
 
 #pragma GCC visibility push(hidden)
 
-bool solo_load(failure *why);
+bool solo_is_possible(failure *why);
 
 /* Around each call that gives the GPU work. The first waits while another thread has its turn. */
 void solo_enter_call(void);

@@ -1,0 +1,20 @@
+/* Times a few untraced launches with a pair of events each. */
+#pragma once
+#include "probe/cuda/streams.h"
+
+#pragma GCC visibility push(hidden)
+
+typedef struct event_pair event_pair;
+
+/* A pair for this launch, if it is due to be timed and one can be had; else NULL. */
+event_pair *event_timing_choose(const stream_log *stream, known_work *work, uint64_t tick);
+
+/* Around the launch, whose record has that tick. */
+void event_timing_begin(caller *self, event_pair *pair, uint64_t tick);
+void event_timing_end(event_pair *pair, bool launched);
+
+/* These need the contexts' lock. */
+void event_timing_poll(void);
+void event_timing_end_context(const context_log *context);
+
+#pragma GCC visibility pop

@@ -1,0 +1,129 @@
+#include "probe/cuda/overhead.h"
+
+#include "probe/cuda/activity.h"
+#include "probe/cuda/allowance.h"
+#include "probe/cuda/callers.h"
+#include <string.h>
+#include <sys/param.h>
+
+/* Nanoseconds on an H100, from docs/performance.md. Tracing takes time of the host, which a job
+ * that keeps its GPU busy does not notice, and time of the GPU. */
+#define HOST_LAUNCH_IN_LOOP 1400.0
+#define HOST_LAUNCH_IN_FRAMEWORK 4000.0 /* whose work between launches empties the caches */
+#define HOST_NODE 900.0
+#define GPU_LAUNCH 300.0
+#define GPU_NODE 200.0
+#define LOGGED_CALL_IN_LOOP 40.0
+#define LOGGED_CALL_IN_FRAMEWORK 80.0
+/* The most of the host's time that tracing launches takes. Graphs can cost all of it. */
+#define LAUNCH_SHARE 0.3
+#define LOG_SHARE 0.01
+#define NODES_UNTIL_KNOWN 200.0
+#define MEMORY (1.0 * SECOND)
+#define LEAST_TO_JUDGE (30.0 * MILLISECOND)
+
+/* A job that sleeps earns credit this much more slowly, or a mostly idle server would pay the
+ * whole budget out of its few busy moments. */
+enum { IDLE_SLOWDOWN = 100 };
+
+typedef struct {
+    double active, launches, nodes;
+} usage;
+
+static uint64_t counted[CALLER_COUNTS];
+static int64_t last_wall, last_cpu, busy_seen[COUNTED_STREAMS];
+
+/* Of this window; what is older than MEMORY fades. */
+static struct {
+    usage since_look, recent;
+    double busy[COUNTED_STREAMS];
+    double share, launches_exposed, nodes_exposed;
+} window;
+
+static double newly_counted(caller_count_id id) {
+    uint64_t before = counted[id];
+    counted[id] = callers_total(id);
+    return (double)(counted[id] - before);
+}
+
+static double active_time(void) {
+    int64_t wall = now_ns() - last_wall, cpu = clock_ns(CLOCK_PROCESS_CPUTIME_ID) - last_cpu;
+    last_wall += wall;
+    last_cpu += cpu;
+    int64_t least = wall / IDLE_SLOWDOWN;
+    return (double)MAX(MIN(wall, cpu), least);
+}
+
+void overhead_begin_window(void) {
+    memset(&window, 0, sizeof window);
+    window.share = window.launches_exposed = window.nodes_exposed = 1;
+    for (size_t i = 0; i < COUNTED_STREAMS; i++)
+        busy_seen[i] = activity_seen.busy_ns[i];
+}
+
+void overhead_start(void) {
+    active_time();
+    for (int id = 0; id < CALLER_COUNTS; id++)
+        newly_counted(id);
+    overhead_begin_window();
+}
+
+static double host_cost(double calls, double share_of_time, double in_loop, double in_framework) {
+    return MAX(calls * in_loop, MIN(share_of_time, calls * in_framework));
+}
+
+static double launches_on_host(usage used) {
+    return host_cost(used.launches, used.active * LAUNCH_SHARE, HOST_LAUNCH_IN_LOOP,
+                     HOST_LAUNCH_IN_FRAMEWORK);
+}
+
+static double tracing_cost(usage used) {
+    return MAX(window.launches_exposed * launches_on_host(used), used.launches * GPU_LAUNCH) +
+           used.nodes * (window.nodes_exposed * HOST_NODE + GPU_NODE);
+}
+
+static void judge_window(void) {
+    double kept = MEMORY / (MEMORY + window.since_look.active), busiest = 0;
+    usage *recent = &window.recent;
+    recent->active = recent->active * kept + window.since_look.active;
+    recent->launches = recent->launches * kept + window.since_look.launches;
+    recent->nodes = recent->nodes * kept + window.since_look.nodes;
+    window.since_look = (usage){0};
+    for (size_t i = 0; i < COUNTED_STREAMS; i++) {
+        int64_t busy = activity_seen.busy_ns[i];
+        window.busy[i] = window.busy[i] * kept + (double)(busy - busy_seen[i]);
+        busy_seen[i] = busy;
+        busiest = MAX(busiest, window.busy[i]);
+    }
+    double time = MAX(recent->active, busiest), idle = time - busiest;
+    if (time < LEAST_TO_JUDGE)
+        return;
+    window.launches_exposed = MIN(1, idle * LAUNCH_SHARE / MAX(launches_on_host(*recent), 1));
+    window.nodes_exposed = MIN(1, idle / MAX(recent->nodes * HOST_NODE, 1));
+    window.share = tracing_cost(*recent) / time;
+}
+
+overhead_step overhead_update(bool has_looked) {
+    int64_t graphs_seen = activity_seen.graph_launches;
+    double graphs = newly_counted(COUNT_TRACED_GRAPHS);
+    /* A graph's records come only when it has run, too late to end a window by. */
+    usage used = {active_time(), newly_counted(COUNT_TRACED_LAUNCHES),
+                  graphs * (graphs_seen ? (double)activity_seen.graph_nodes / (double)graphs_seen
+                                        : NODES_UNTIL_KNOWN)};
+    window.since_look.active += used.active;
+    window.since_look.launches += used.launches;
+    window.since_look.nodes += used.nodes;
+    if (has_looked)
+        judge_window();
+    double of_tracing = tracing_cost(used);
+    double of_log = host_cost(newly_counted(COUNT_LOGGED), used.active * LOG_SHARE,
+                              LOGGED_CALL_IN_LOOP, LOGGED_CALL_IN_FRAMEWORK) +
+                    newly_counted(COUNT_MARKERS) * MARKER_PRICE +
+                    newly_counted(COUNT_SAMPLES) * SAMPLE_PRICE;
+    probe_count(COST_OF_JOB, (int64_t)(of_tracing + of_log));
+    return (overhead_step){used.active, of_tracing, (uint64_t)(used.launches + graphs)};
+}
+
+double overhead_of_window(void) {
+    return window.share;
+}
