@@ -10,8 +10,9 @@ typedef LIST(uint32_t) process_places; /* in the report's list */
 typedef struct {
     uint32_t process;
     const process_places *members;
-    int64_t times, of_collectives, waited_ns;
-    int64_t all_waited_ns, span_ns; /* in that communicator, for any rank */
+    int64_t times, of_collectives, timed_ns; /* in those that were timed */
+    int64_t waited_ns;                       /* in all */
+    int64_t all_waited_ns, span_ns;          /* in that communicator, for any rank */
     int64_t longest_ns;
     report_call longest;
 } lateness;

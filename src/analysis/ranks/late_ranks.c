@@ -124,7 +124,7 @@ static void name_rank(tape_report *report, const lateness *late, explanation why
                                  .subject = late->longest.communicator,
                                  .evidence = {AMOUNT("late", late->times),
                                               AMOUNT("collectives", late->of_collectives),
-                                              AMOUNT("mean_wait_ns", late->waited_ns / late->times),
+                                              AMOUNT("mean_wait_ns", late->timed_ns / late->times),
                                               AMOUNT("longest_wait_ns", late->longest_ns),
                                               AMOUNT("longest_at_ns", larger(late->longest.at, 0)),
                                               TEXT("cause", why.cause), SCOPE("scope", why.scope),

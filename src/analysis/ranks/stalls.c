@@ -66,7 +66,7 @@ static void count_call(surveyor *self, member *who, const standing *added) {
         return;
     }
     who->unnumbered |= count <= 0;
-    if (added->state == TAPE_LAUNCH_TIMED)
+    if (launch_finished(added->state))
         who->last_finish = larger(who->last_finish, added->end);
     if (count > who->entered)
         who->last = added->call;

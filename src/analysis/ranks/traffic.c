@@ -11,8 +11,9 @@ enum { BLOCK = 32, MOST_BLOCKS = 1 << 18, LEAST_WAIT_NS = 10000 };
 typedef struct {
     int64_t shortest, total, at;
     tape_ref site; /* of the shortest, or else of any call */
-    uint32_t timed : 31;
-    uint32_t rides : 1; /* in the kernel of the one before, so its time is that one's too */
+    uint32_t timed : 30;
+    uint32_t partial : 1; /* some rank has no timing, between detail windows */
+    uint32_t rides : 1;   /* in the kernel of the one before, so its time is that one's too */
 } matched;
 
 typedef struct {
@@ -107,8 +108,10 @@ static void add_call(traffic_state *self, uint32_t number, const tape_event *eve
         return;
     }
     slot->site = slot->site ? slot->site : event->site;
-    if (!tape_get_collective(self->pass->dict, event->site)->timed)
+    if (!tape_get_collective(self->pass->dict, event->site)->timed) {
+        slot->partial = self->pass->report->has_estimates;
         return;
+    }
     tape_event *previous = &self->previous[self->pass->sites.items[event->site].process];
     slot->rides |= previous->start == event->start && previous->end == event->end;
     *previous = *event;
@@ -142,6 +145,7 @@ typedef struct {
     report_call call;
     report_traffic *traffic;
     bool comparable; /* with others of its kind: its shortest kernel was the transfer alone */
+    double weight;   /* how many collectives it stands for */
 } outcome;
 
 static report_traffic *traffic_for(traffic_state *self, const tape_collective *site,
@@ -159,10 +163,22 @@ static report_traffic *traffic_for(traffic_state *self, const tape_collective *s
     return &ranks->traffic.items[map_get(&self->traffic_by_key, key) - 1];
 }
 
+/* Between detail windows only some are timed. They stand for their neighbours, so that a window
+ * counts for no more than its own time. */
+static double weight_in(const block *each) {
+    int64_t called = 0, compared = 0;
+    for (const matched *all = each->items; all < each->items + BLOCK; all++) {
+        compared += all->timed > 1;
+        called += all->timed > 1 || all->partial;
+    }
+    return compared ? (double)called / (double)compared : 1;
+}
+
 static void visit_all(traffic_state *self, void (*visit)(traffic_state *, const outcome *)) {
     const tape_dict *dict = self->pass->dict;
     LIST_EACH(each, self->blocks) {
         lane *in = &self->lanes.items[each->lane];
+        double weight = weight_in(each);
         for (const matched *all = each->items; all < each->items + BLOCK; all++) {
             if (!all->site)
                 continue;
@@ -172,7 +188,7 @@ static void visit_all(traffic_state *self, void (*visit)(traffic_state *, const 
             /* The first one also waits for ranks to start, and for their connections. */
             bool comparable = waits_for_all(site->operation) && all->timed > 1 && !all->rides &&
                               call.sequence > 0;
-            visit(self, &(outcome){all, in, call, traffic_for(self, site, in), comparable});
+            visit(self, &(outcome){all, in, call, traffic_for(self, site, in), comparable, weight});
         }
     }
 }
@@ -183,7 +199,8 @@ static void count_lateness(traffic_state *self, const outcome *one) {
     one->in->compared++;
     if (waited < larger(LEAST_WAIT_NS, all->shortest / 10))
         return;
-    one->in->waited_ns = capped_sum(one->in->waited_ns, waited);
+    int64_t weighted = capped_round((double)waited * one->weight);
+    one->in->waited_ns = capped_sum(one->in->waited_ns, weighted);
     uint32_t process = self->pass->sites.items[all->site].process;
     uint64_t key = (uint64_t)(one->in - self->lanes.items) << 32 | process;
     if (!map_get(&self->lateness_by_key, key)) {
@@ -192,7 +209,8 @@ static void count_lateness(traffic_state *self, const outcome *one) {
     }
     lateness *late = &self->late.items[map_get(&self->lateness_by_key, key) - 1];
     late->times++;
-    late->waited_ns = capped_sum(late->waited_ns, waited);
+    late->timed_ns = capped_sum(late->timed_ns, waited);
+    late->waited_ns = capped_sum(late->waited_ns, weighted);
     if (waited > late->longest_ns) {
         late->longest_ns = waited;
         late->longest = one->call;
@@ -207,15 +225,15 @@ static void count_transfer(traffic_state *self, const outcome *one) {
     report_traffic *traffic = one->traffic;
     const matched *all = one->all;
     traffic->count++;
-    if (!all->timed)
+    if (one->comparable)
+        count_lateness(self, one);
+    if (!all->timed || all->partial) /* the rank that came last may be among the untimed */
         return;
     traffic->timed++;
     traffic->transfer_ns = capped_sum(traffic->transfer_ns, all->shortest);
     if (all->timed > 1)
         traffic->waiting_ns =
             capped_sum(larger(traffic->waiting_ns, 0), all->total / all->timed - all->shortest);
-    if (one->comparable)
-        count_lateness(self, one);
     if (has_every_rank(one))
         traffic->best_ns =
             traffic->compared++ ? smaller(traffic->best_ns, all->shortest) : all->shortest;

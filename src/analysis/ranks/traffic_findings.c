@@ -27,14 +27,16 @@ static double bus_of(const report_traffic *traffic, int64_t count, int64_t ns) {
     return bus_bandwidth(traffic, algorithm_bandwidth(traffic->bytes, count, ns));
 }
 
-static report_finding slow_transfer(const report_traffic *traffic) {
+static report_finding slow_transfer(const report_traffic *traffic, bool has_estimates) {
     double best = bus_of(traffic, 1, traffic->best_ns);
     bool always = traffic->bytes >= LARGE_MESSAGE && best < SLOW_BUS;
     int64_t count = always ? traffic->timed : traffic->slow_count;
     int64_t total = always ? traffic->transfer_ns : traffic->slow_ns;
     double expected = (double)traffic->best_ns * (always ? best / SLOW_BUS : 1);
+    double untimed_too = always && has_estimates ? ratio(traffic->count, traffic->timed) : 1;
     return (report_finding){
-        FINDING_SLOW_TRANSFER, capped_round(fmax((double)total - expected * (double)count, 0)),
+        FINDING_SLOW_TRANSFER,
+        capped_round(fmax((double)total - expected * (double)count, 0) * untimed_too),
         .subject = traffic,
         .evidence = {TEXT("pattern", always ? "always" : "sometimes"), AMOUNT("slow", count),
                      AMOUNT("slow_mean_ns", count ? total / count : UNKNOWN),
@@ -49,7 +51,7 @@ void find_slow_transfers(tape_report *report, int64_t span_ns) {
     LIST_EACH(traffic, report->ranks.traffic) {
         if (!traffic->compared)
             continue;
-        report_finding finding = slow_transfer(traffic);
+        report_finding finding = slow_transfer(traffic, report->has_estimates);
         if (finding.cost_ns >= MILLISECOND &&
             (double)finding.cost_ns >= LEAST_SHARE_OF_SPAN * (double)span_ns &&
             named++ < MOST_NAMED)

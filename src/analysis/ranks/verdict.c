@@ -207,7 +207,22 @@ static void learn_waits(judge *self, const stall_survey *survey) {
     }
 }
 
-/* Only the oldest unfinished launch tells: later ones may just wait behind a collective. */
+static bool is_in_other_work(const tape_report *report, const report_item *hang) {
+    if (hang->name)
+        return !is_communication_kernel(hang->name->mangled);
+    size_t suspects = 0;
+    LIST_EACH(launch, report->hang_suspects) {
+        if (!is_hang_suspect_of(report, launch, hang))
+            continue;
+        if (launch->name && is_communication_kernel(launch->name->mangled))
+            return false;
+        suspects++;
+    }
+    return suspects > 0;
+}
+
+/* Only the oldest unfinished launch tells: later ones may just wait behind a collective.
+ * Between detail windows, the hang itself says all that is known. */
 static void learn_stuck_kernels(judge *self) {
     map oldest = {0};
     LIST_EACH(launch, self->report->launches) {
@@ -219,8 +234,13 @@ static void learn_stuck_kernels(judge *self) {
     }
     LIST_EACH(hang, self->report->hangs) {
         const report_item *launch = (const report_item *)map_get(&oldest, (uintptr_t)hang->process);
-        if (launch && launch->name && !is_communication_kernel(launch->name->mangled))
-            map_put(&self->stuck_kernel, (uintptr_t)hang->process, (uintptr_t)launch);
+        if (!launch)
+            continue;
+        bool untraced = ((const tape_launch *)launch->fields)->untraced;
+        if (untraced ? is_in_other_work(self->report, hang)
+                     : launch->name && !is_communication_kernel(launch->name->mangled))
+            map_put(&self->stuck_kernel, (uintptr_t)hang->process,
+                    (uintptr_t)(untraced ? hang : launch));
     }
     map_free(&oldest);
 }
