@@ -208,6 +208,9 @@ void drain_process(recorder *rec, process_state *job) {
     for (size_t i = rec->unread.rings.count; i-- > 0;)
         if (rec->unread.rings.items[i].ring != DEVICE_RING)
             read_ring(rec, job, &rec->unread.rings.items[i], until);
+    if (atomic_load(&job->view.shared->misses_returns))
+        LIST_EACH(ring, job->rings)
+            ledger_lose_return(rec, job, *ring, job->seen);
     log_put_in_order(rec, job);
     /* The device's ring is read last: a launch is published before its timing is written, so with
      * one limit for all rings no timing comes before its launch. */

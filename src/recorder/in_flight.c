@@ -132,10 +132,6 @@ static void forget_old_streams(ledger *gpu) {
 
 void ledger_settle(recorder *rec, process_state *job) {
     ledger *gpu = &job->gpu;
-    if (atomic_load(&job->view.shared->misses_returns))
-        LIST_EACH(ring, job->rings)
-            if (!(*ring)->call.logged.tick) /* the hooks see every return */
-                ledger_lose_return(rec, job, *ring, job->seen);
     LIST_EACH(stream, gpu->streams)
         stream->unfinished_from = 0;
     size_t count = gpu->pending.count, waiting = 0;

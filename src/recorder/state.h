@@ -74,11 +74,11 @@ typedef struct {
 
 typedef struct {
     tape_ref stream;
-    int64_t finished_through;   /* all that was launched by then has finished */
-    int64_t unfinished_from;    /* worked out each pass; 0: nothing is known to be unfinished */
-    int64_t last_traced_launch; /* of those that have a timing */
-    int64_t last_graph;         /* when one was launched */
-    tape_event recent[RECENT_LAUNCHES]; /* the last that were timed, newest first */
+    int64_t finished_through; /* all that was launched by then has finished */
+    int64_t unfinished_from;  /* worked out each pass; 0: nothing is known to be unfinished */
+    int64_t last_traced_launch, last_traced_end; /* of those that have a timing */
+    int64_t last_graph;                          /* when one was launched */
+    tape_event recent[RECENT_LAUNCHES];          /* the last that were timed, newest first */
 } stream_state;
 
 typedef struct {

@@ -146,6 +146,7 @@ void read_work(recorder *rec, process_state *job, work_record work, int64_t time
         if (on_own_stream) {
             state->finished_through = MAX(state->finished_through, launched - 1);
             state->last_traced_launch = launched;
+            state->last_traced_end = work.end;
         }
     }
 }

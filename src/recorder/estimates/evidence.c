@@ -13,7 +13,7 @@ enum {
     PRECISE_SAMPLE =
         50000, /* from this length on, a sample is better than a trace of another run */
 };
-#define LOOK_DURATION MILLISECOND /* markers are read within this of a look's time */
+#define POLL_DURATION (200 * MICROSECOND) /* from reading a marker to writing its record */
 #define PAUSE_IN_LOOKS (500 * MILLISECOND)
 #define LONGEST_SAMPLE (24 * 3600 * SECOND)
 
@@ -107,6 +107,17 @@ static void take_wait(recorder *rec, process_state *job, const log_item *item) {
         last->woke = item->time - WAKE_LATENCY;
 }
 
+/* A marker that was queued and is not reached shows that the work before it still ran. */
+static void note_still_running(stream_queue *queue, int64_t time, bool without_marker) {
+    if (queue->finished == queue->entries.count)
+        return;
+    size_t marker = queue_next_marker(queue);
+    bool has_marker = marker < queue->entries.count;
+    queue_entry *last = &queue->entries.items[marker - 1];
+    if ((has_marker || without_marker) && last[has_marker].call.returned < time - POLL_DURATION)
+        last->earliest = larger(last->earliest, time - POLL_DURATION);
+}
+
 static void take_progress(recorder *rec, process_state *job, const log_item *item) {
     stream_queue *queue = log_queue(rec, job, item->place);
     queue->reached = item->progress.reached;
@@ -114,6 +125,7 @@ static void take_progress(recorder *rec, process_state *job, const log_item *ite
     if (!queue->busy)
         queue->stuck_since = 0;
     cover(queue, queue_count_through(queue, queue->reached), item->time);
+    note_still_running(queue, item->time, false);
     stream_state *traced = ledger_stream(&job->gpu, queue->stream);
     if (queue->reached && queue->reached <= item->tick)
         traced->finished_through =
@@ -133,17 +145,10 @@ static bool is_in_open_copy(const process_state *job, const stream_queue *queue,
 
 static void look_at_queue(const process_state *job, stream_queue *queue, const log_item *look) {
     cover(queue, queue_count_through(queue, queue->reached), look->time);
-    if (queue->finished == queue->entries.count)
+    if (!queue->busy || queue->finished == queue->entries.count)
         return;
-    int64_t surely = look->looked_at - LOOK_DURATION;
-    size_t marker = queue_next_marker(queue);
-    queue_entry *last = &queue->entries.items[marker - 1];
-    bool running = marker < queue->entries.count ? last[1].call.returned < surely
-                                                 : queue->busy && last->call.returned < surely &&
-                                                       !is_in_open_copy(job, queue, look->time);
-    if (running)
-        last->earliest = larger(last->earliest, surely);
-    if (queue->busy && !queue->stuck_since)
+    note_still_running(queue, look->time, !is_in_open_copy(job, queue, look->time));
+    if (!queue->stuck_since)
         queue->stuck_since = look->time;
 }
 
@@ -222,16 +227,19 @@ static void take(recorder *rec, process_state *job, const log_item *item) {
         take_look(job, item);
 }
 
-/* Traced work that has finished shows that all before it on its stream has. */
+/* Traced work shows that all before it on its stream has finished. Work that follows it waits for
+ * it, where tracing gave way to another profiler with the GPU still busy. */
 static void follow_traced_work(recorder *rec, process_state *job, stream_queue *queue) {
-    if (queue->finished == queue->entries.count)
+    if (!queue->entries.count)
         return;
     const stream_state *stream = ledger_stream(&job->gpu, queue->stream);
+    if (stream->last_traced_launch < queue->entries.items[0].call.launched)
+        queue->free_at = larger(queue->free_at, stream->last_traced_end);
     size_t count = queue->finished;
     while (count < queue->entries.count &&
            queue->entries.items[count].call.returned < stream->last_traced_launch)
         count++;
-    cover(queue, count, smaller(stream->recent[0].start, rec->now));
+    cover(queue, count, smaller(stream->last_traced_end, rec->now));
 }
 
 void log_take_in(recorder *rec, process_state *job) {

@@ -71,8 +71,7 @@ void log_read(recorder *rec, process_state *job, const record *header, const voi
         elapsed_record elapsed = *(const elapsed_record *)whole;
         add_item(&log->of_device, LOG_ELAPSED, tick, time, elapsed.place)->elapsed = elapsed;
     } else if (log->model) {
-        add_item(&log->of_device, LOG_LOOK, tick, time, (gpu_place){0})->looked_at =
-            job->gpu.last_look;
+        add_item(&log->of_device, LOG_LOOK, tick, time, (gpu_place){0});
     }
 }
 

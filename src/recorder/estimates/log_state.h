@@ -48,7 +48,6 @@ typedef struct {
         graph_record graph;
         progress_record progress;
         elapsed_record elapsed;
-        int64_t looked_at;
     };
 } log_item;
 

@@ -36,7 +36,8 @@ static void estimate_again(process_model *model, stream_queue *queue) {
         return;
     queue->revision = model->known.revision;
     LIST_EACH(entry, queue->entries)
-        if (entry->expected.basis < BASIS_SAMPLED && !entry->sampled && entry->call.site)
+        if (entry->expected.basis != BASIS_TRACED && !entry->fits && !entry->sampled &&
+            entry->call.site)
             log_estimate(model, entry);
 }
 
