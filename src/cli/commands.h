@@ -13,6 +13,7 @@ enum { EXIT_DONE = 0, EXIT_FAILED = 1, EXIT_USAGE = 2 };
     COMMAND(import, "make a tape of torch.profiler, Chrome or uprofile traces") \
     COMMAND(view, "show tapes in a browser: findings, a timeline, tables") \
     COMMAND(top, "show a running job live") \
+    COMMAND(capture, "trace all GPU work of a running recording for a moment") \
     COMMAND(snapshot, "keep the last seconds of a recording as a new tape") \
     COMMAND(monitor, "record the machine with no job, and serve Prometheus metrics") \
     COMMAND(doctor, "say what can be recorded here, and the cure for what cannot") \

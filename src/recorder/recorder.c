@@ -51,15 +51,9 @@ static void name_track(const char *spelled_host, const char *share, char *track,
              SHARE_BYTES, share);
 }
 
-static bool is_of_this_boot(const control *shared) {
-    char boot_id[sizeof shared->boot_id];
-    read_boot_id(boot_id);
-    return memcmp(boot_id, shared->boot_id, sizeof boot_id) == 0;
-}
-
 static void learn_session(recorder *rec) {
     const control *shared = rec->joined.shared;
-    rec->same_boot = is_of_this_boot(shared);
+    rec->same_boot = session_is_of_this_boot(shared);
     rec->is_copy = !session_is_in_place(&rec->joined);
     rec->chosen = checked_settings(shared);
     rec->root = shared->root;
@@ -223,7 +217,7 @@ bool recorder_catch_up_share(const char *tape, const char *share, failure *why) 
             return serve_session((recorder_config){tape, .share = share}, &joined, lock, false,
                                  why);
         /* A recorder on another host does not see what is written to its rings here. */
-        bool current = !is_of_this_boot(joined.shared) || session_flush(&joined);
+        bool current = !session_is_of_this_boot(joined.shared) || session_flush(&joined);
         bool stalled = now_ns() - start >= STALL_TIMEOUT && session_has_recorder(&joined);
         session_close(&joined);
         if (current)

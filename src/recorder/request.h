@@ -19,7 +19,7 @@
     OPTION("graph-scopes", 0, "on|off", "put graph kernels under the scopes of their capture (on)") \
     OPTION("snapshot-if", 0, "RULE", "snapshot when a scope is slow: 'step>200ms' or 'step>3x'") \
     OPTION("snapshot-last", 0, "TIME", "how much a rule's snapshot keeps (10s)") \
-    OPTION("deep-window", 0, "TIME", "in budget mode, trace everything this long after a rule") \
+    OPTION("deep-window", 0, "TIME", "trace everything this long after a rule (default: 250ms)") \
     OPTION("pc-sampling", 0, NULL, "sample where kernels stall; the other --pc options imply it") \
     OPTION("pc-period", 0, "CYCLES", "between samples: 2^5 to 2^31, or driver (2^18)") \
     OPTION("pc-stalls", 0, "REASONS", "only these, such as barrier,long_scoreboard") \

@@ -13,8 +13,8 @@ void warn_of_idle_options(const settings *chosen) {
     bool awaits_rules = chosen->pc.when == PC_AFTER_RULES;
     if (chosen->deep_window && !(chosen->rule_count && (chosen->budget > 0 || awaits_rules)))
         say("--deep-window does nothing without both --snapshot-if and --mode budget");
-    if (awaits_rules && !(chosen->rule_count && chosen->deep_window))
-        say("--pc-when rules does nothing without both --snapshot-if and --deep-window");
+    if (awaits_rules && !chosen->rule_count)
+        say("without --snapshot-if, --pc-when rules samples only for `gputape capture`");
     if (chosen->pc.on && !settings_allow(chosen, BACKEND_CUDA))
         say("--pc-sampling does nothing with this --backend: it needs cuda");
 }

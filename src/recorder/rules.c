@@ -13,6 +13,7 @@
 #include <sys/stat.h>
 
 #define SNAPSHOT_FOLDER "snapshots"
+#define WINDOW_AFTER_SNAPSHOT (250 * MILLISECOND)
 enum { SAMPLES_PER_MEDIAN = 8 };
 
 static int64_t snapshot_bytes(const settings *chosen) {
@@ -63,12 +64,14 @@ static tape_ref plan_snapshot(recorder *rec, const snapshot_rule *rule, tape_eve
 static void fire(recorder *rec, const snapshot_rule *rule, const tape_scope *scope,
                  tape_event slow) {
     if (rec->chosen.deep_window)
-        atomic_store(&rec->joined.shared->deep_until, rec->now + rec->chosen.deep_window);
+        session_ask_for_window(rec->joined.shared, rec->now + rec->chosen.deep_window);
     /* Snapshots never overlap, so a job that has turned slow for good does not drown in them. */
     if ((rec->last_trigger && slow.end - rec->last_trigger < rec->chosen.snapshot_last) ||
         rec->snapshot.due || !rules_are_idle(rec, false))
         return;
     rec->last_trigger = slow.end;
+    if (!rec->chosen.deep_window) /* only now, or a job that stays slow would stay traced */
+        session_ask_for_window(rec->joined.shared, rec->now + WINDOW_AFTER_SNAPSHOT);
     /* Not in a recovery: someone else's tape could link its snapshots to any folder. */
     tape_ref snapshot = rec->monitors ? plan_snapshot(rec, rule, slow) : 0;
     slow.site =

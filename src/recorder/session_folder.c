@@ -178,3 +178,9 @@ bool session_create_for_launcher(session *created, const char *tape, const setti
                                  int *lock, failure *why) {
     return create(created, tape, chosen, &(process_identity){0}, lock, why);
 }
+
+bool session_is_of_this_boot(const control *shared) {
+    char boot_id[sizeof shared->boot_id];
+    read_boot_id(boot_id);
+    return memcmp(boot_id, shared->boot_id, sizeof boot_id) == 0;
+}

@@ -23,6 +23,7 @@ bool session_create_for_launcher(session *created, const char *tape, const setti
 bool session_is_in_place(const session *opened);
 /* False once the tape has been removed or moved. */
 bool session_is_of(const session *opened, const char *tape);
+bool session_is_of_this_boot(const control *shared);
 /* Shows that the session is in use. */
 void session_touch(const session *opened);
 

@@ -115,6 +115,12 @@ bool session_has_recorder(const session *opened) {
     return held;
 }
 
+void session_ask_for_window(control *shared, int64_t until) {
+    int64_t asked = atomic_load(&shared->deep_until);
+    while (asked < until && !atomic_compare_exchange_weak(&shared->deep_until, &asked, until))
+        continue;
+}
+
 void session_ring(control *shared) {
     atomic_fetch_add(&shared->doorbell, 1);
     syscall(SYS_futex, &shared->doorbell, FUTEX_WAKE, 1, NULL, NULL, 0);

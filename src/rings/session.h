@@ -82,6 +82,9 @@ int session_open_file(const session *opened, const char *file);
 int session_lock(const session *opened, const char *file, int operation);
 bool session_has_recorder(const session *opened);
 
+/* A detail window stays open until then, or until a later time that was asked for. */
+void session_ask_for_window(control *shared, int64_t until);
+
 void session_ring(control *shared);
 void session_await_ring(control *shared, uint32_t last_heard, int64_t timeout);
 
