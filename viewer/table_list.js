@@ -65,7 +65,8 @@ function rowsIn(value) {
  * @returns {Table[]}
  */
 function tablesOf(key, rows) {
-  const all = COLUMNS[key] ? COLUMNS[key].split(" ") : Object.keys(rows[0] ?? {});
+  const keys = Object.keys(rows[0] ?? {}).filter((column) => column !== "lower_bound");
+  const all = COLUMNS[key] ? COLUMNS[key].split(" ") : keys;
   const nested = all.filter((column) => rows.some((row) => rowsIn(row[column]).length));
   /** @param {unknown} value */
   const isKnown = (value) => value !== null && value !== undefined && String(value) !== "";

@@ -62,7 +62,8 @@ function heading(table, column) {
 function cellOf(row, column, numeric) {
   const value = row[column];
   const isReading = row.unit && /^(min|mean|max|last)$/.test(column) && value !== null;
-  const mark = isEstimate(row, column) ? "~" : "";
+  const isBound = row.lower_bound && column === "count";
+  const mark = isBound ? "≥" : isEstimate(row, column) ? "~" : "";
   const text = isReading ? reading(value, row.unit) : `${mark}${member(column, value)}`;
   const cell = make("td", { className: numeric ? "number" : "" }, shortened(text, 300));
   if (!numeric) cell.title = shortened(column === "short_name" ? (row.name ?? text) : text, 2000);
