@@ -73,6 +73,14 @@ def test_a_window_and_top_apply_to_both_runs(run):
     assert "and 2 more" in gputape("diff", *tapes, "--top", 1).stdout
 
 
+def test_too_few_steps_to_tell_are_no_pass(run):
+    tapes = run(1, steps=2), run(2, steps=2)
+    assert gputape("diff", *tapes).stdout.startswith("Cannot tell whether B is 5% slower")
+    done = gputape("diff", *tapes, "--json", "--fail-above", "5%", status=3)
+    assert json.loads(done.stdout)["verdict"] == "unclear"
+    assert done.stderr.startswith("gputape: Cannot tell")
+
+
 def test_a_limit_that_cannot_be_checked_fails(run):
     tapes = TAPES / "eager.tape", TAPES / "graph.tape"
     assert "different jobs" in gputape("diff", *tapes).stdout

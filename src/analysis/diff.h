@@ -4,9 +4,12 @@
 
 enum { RUN_A, RUN_B, RUNS };
 
+#define DIFF_TAIL_SHARE 0.05
+
 typedef enum {
     DIFF_STEP_TIME,      /* of typical steps */
-    DIFF_MEAN_STEP_TIME, /* with the slow ones; a row only if there are any */
+    DIFF_MEAN_STEP_TIME, /* with the slow ones */
+    DIFF_TAIL_STEP_TIME, /* the mean of the slowest ones; a row only if there are enough */
     DIFF_GPU_TIME,       /* kernels, copies and memsets, summed */
     DIFF_KERNEL,
     DIFF_COPIES,
@@ -32,9 +35,12 @@ typedef struct {
     double ns[RUNS];
     double calls[RUNS];    /* in a step, or else in all */
     double change, margin; /* as shares of A's time */
+    double worst_change;   /* that cannot be ruled out */
     double effect_ns;      /* by which the rows are sorted */
     change_verdict verdict;
+    bool estimated[RUNS];
     bool regressed; /* it counts for the verdict, and reaches the limit */
+    bool in_doubt;  /* it counts, and may reach it */
 } diff_row;
 
 typedef enum {
@@ -55,6 +61,10 @@ typedef enum {
     CAVEAT_DIED,
     CAVEAT_LOSS,
     CAVEAT_TOO_MANY_NAMES,
+    CAVEAT_TRACED_STEPS, /* the other run was traced throughout, so only those are like its steps */
+    CAVEAT_OTHER_TRACING, /* its steps were traced, and the other run's were not */
+    CAVEAT_ESTIMATES,
+    CAVEAT_SIZE_CAP,
 } caveat_kind;
 
 typedef struct {
@@ -67,6 +77,7 @@ typedef struct {
     kernel_names names;  /* of both, so that their short names differ */
     int64_t steps[RUNS]; /* that were compared */
     bool by_step;
+    bool slower_pace;    /* calls are compared, and B seems to lose time that they do not show */
     double limit;        /* NaN: none was given */
     double resolution;   /* the regression that the verdict speaks of: the limit, or else 5% */
     LIST(diff_row) rows; /* the overall ones, then the rest by their effect */

@@ -23,6 +23,8 @@ typedef struct {
     uint32_t weight;     /* how many steps it stands for: 1 unless there are too many to keep */
     bool traced;         /* all its GPU work is in the tape */
     bool slow;
+    bool in_window; /* all of it lies in a detail window */
+    bool at_switch; /* one opened or closed during it, or just before */
 } job_step;
 
 typedef LIST(job_step) job_steps;

@@ -1,7 +1,7 @@
 /* One file a command. Each gets the arguments from its own name on and returns the exit status. */
 #pragma once
 
-enum { EXIT_DONE = 0, EXIT_FAILED = 1, EXIT_USAGE = 2 };
+enum { EXIT_DONE = 0, EXIT_FAILED = 1, EXIT_USAGE = 2, EXIT_CANNOT_TELL = 3 };
 
 // clang-format off
 #define COMMANDS(COMMAND) \

@@ -18,7 +18,7 @@ static struct {
 
 static const option_spec options[] = {
     {"json", 0, NULL, "write JSON, with every row", .flag = &wanted.json},
-    {"fail-above", 0, "P", "exit with 1 if B is slower by about P or more, such as 5%",
+    {"fail-above", 0, "P", "exit with 1 if B is slower by about P (5%), with 3 if it may be",
      .percent = &wanted.limit},
     PERIOD_OPTIONS(wanted.both),
     {"output", 'o', "FILE", "write to FILE instead of standard output", .output = &wanted.output},
@@ -44,11 +44,11 @@ static bool write_diff(failure *why) {
 /* A limit that could not be checked is not passed. */
 static int status_of_diff(void) {
     const tape_diff *diff = wanted.page.diff;
-    if (isnan(wanted.limit) || diff->verdict < DIFF_REGRESSION)
+    if (isnan(wanted.limit) || diff->verdict == DIFF_NO_REGRESSION)
         return EXIT_DONE;
     if (wanted.json || wanted.output)
         say("%s", diff_verdict_sentence(diff).text);
-    return EXIT_FAILED;
+    return diff->verdict == DIFF_UNCLEAR ? EXIT_CANNOT_TELL : EXIT_FAILED;
 }
 
 int command_diff(int argc, char **argv) {

@@ -171,8 +171,8 @@ def run_shell(block, folder):
 
     script = "set -e\n"
     for line, _ in commands:
-        # A regression is an answer, which exits with 1.
-        script += f"{{ {line}\n}}" + " || (($? == 1))" * ("--fail-above" in line)
+        # A regression is an answer, which exits with 1, and so is "cannot tell", with 3.
+        script += f"{{ {line}\n}}" + " || (($? == 1 || $? == 3))" * ("--fail-above" in line)
         script += "\nprintf '\\0'\n"
     env = ENV | WITH_WHEEL | {"prefix": str(folder.parent / "prefix")}
     env["PATH"] = f"{folder / 'build'}:{env['PATH']}"

@@ -91,26 +91,60 @@ static job_plan troubled(job_plan plan) {
     return plan;
 }
 
+static job_plan windowed(job_plan plan) {
+    plan.windows.opening = 8;
+    plan.windows.steps = 6;
+    plan.windows.every = 40;
+    plan.windows.overhead = 0.3;
+    return plan;
+}
+
+static job_plan traced_in_full(job_plan plan) {
+    plan.windows.overhead = 0.3;
+    return plan;
+}
+
+static step_change collection(int step) {
+    return (step_change){.load_ns = step % 25 == 24 ? 400 * MILLISECOND : 0};
+}
+
 static job_plan sort_of_job(int sort, int steps) {
     job_plan shapes = annotated(gpu_bound(steps));
     shapes.varying_shapes = shapes.side_stream = true;
     shapes.evaluate_every = 40;
-    job_plan all[] = {troubled(gpu_bound(steps)), troubled(annotated(host_bound(steps))),
-                      decoding(steps), budgeted(annotated(gpu_bound(2 * steps))), shapes};
+    job_plan collecting = gpu_bound(steps);
+    collecting.change = collection;
+    job_plan all[] = {troubled(gpu_bound(steps)),
+                      troubled(annotated(host_bound(steps))),
+                      decoding(steps),
+                      budgeted(annotated(gpu_bound(2 * steps))),
+                      shapes,
+                      collecting,
+                      windowed(annotated(gpu_bound(steps + 40))),
+                      windowed(troubled(annotated(host_bound(steps + 40))))};
     return all[sort];
 }
 
-enum { STEADY_SORTS = 4, SORTS = 5 };
+enum { STEADY_SORTS = 4, SORTS = 8 };
 
+/* GPUTAPE_DIFF_PAIRS measures the rates on more of them; it allows 1% of false alarms. */
 TEST(identical_runs_are_no_regression) {
+    const char *wanted = getenv("GPUTAPE_DIFF_PAIRS");
+    int pairs = wanted ? (int)strtol(wanted, NULL, 10) : PAIRS;
     for (int sort = 0; sort < SORTS; sort++) {
-        for (int pair = 0; pair < PAIRS; pair++) {
-            job_plan a = sort_of_job(sort, 20 + 8 * pair), b = sort_of_job(sort, 180 - 7 * pair);
-            a.seed = 100 * sort + pair;
-            if (diff_jobs(a, b, LIMIT) >= DIFF_REGRESSION)
-                fail_msg("sort %d, pair %d:\n%s", sort, pair, page);
+        int verdicts[DIFF_NOTHING_TO_COMPARE + 1] = {0};
+        for (int pair = 0; pair < pairs; pair++) {
+            int place = pair % PAIRS;
+            job_plan a = sort_of_job(sort, 20 + 8 * place), b = sort_of_job(sort, 180 - 7 * place);
+            a.seed = 100 * sort + place + 1000 * (pair - place);
+            verdicts[diff_jobs(a, b, LIMIT)]++;
             expect("per", "'step'");
         }
+        print_message("sort %d: %d passed, %d unclear, %d regressed\n", sort,
+                      verdicts[DIFF_NO_REGRESSION], verdicts[DIFF_UNCLEAR],
+                      verdicts[DIFF_REGRESSION]);
+        assert_in_range(pairs - verdicts[DIFF_NO_REGRESSION] - verdicts[DIFF_UNCLEAR], 0,
+                        pairs / 100);
     }
 }
 
@@ -199,7 +233,7 @@ TEST(five_percent_on_a_quiet_host_are_flagged_and_on_a_noisy_one_left_open) {
     job_plan a = annotated(host_bound(200)), b = a;
     b.change = slower_load;
     assert_int_equal(diff_jobs(a, a, LIMIT), DIFF_UNCLEAR);
-    assert_contains(page, "too little data");
+    assert_contains(page, "Cannot tell whether B is 5% slower: ");
     a.steady_host = b.steady_host = true;
     assert_int_equal(diff_jobs(a, a, LIMIT), DIFF_NO_REGRESSION);
     assert_int_equal(diff_jobs(a, b, LIMIT), DIFF_REGRESSION);
@@ -217,7 +251,143 @@ TEST(stalls_that_recur_are_a_regression) {
     b.change = frequent_stall;
     assert_int_equal(diff_jobs(a, b, LIMIT), DIFF_REGRESSION);
     expect("overall", "[{'kind': 'step_time', 'verdict': 'within_noise'},"
-                      "{'kind': 'mean_step_time', 'regressed': true}, {'kind': 'gpu_time'}]");
+                      "{'kind': 'mean_step_time', 'regressed': true}, {'kind': 'tail_step_time'}, "
+                      "{'kind': 'gpu_time'}]");
+}
+
+static struct {
+    int every, from; /* 0: at random, one step in 30 */
+    int64_t ns;
+    uint64_t seed;
+} stall;
+
+static step_change planted_stall(int step) {
+    bool due =
+        stall.every ? step % stall.every == stall.every - 1 : next_random(&stall.seed) % 30 == 0;
+    return (step_change){.load_ns = due && step >= stall.from ? stall.ns : 0};
+}
+
+static diff_verdict diff_with_stalls(job_plan plan, int every, int from, int64_t ns) {
+    job_plan slower = plan;
+    slower.change = planted_stall;
+    stall.every = every;
+    stall.from = from;
+    stall.ns = ns;
+    return diff_jobs(plan, slower, LIMIT);
+}
+
+/* Each of these triples the time of a job of 20 ms a step. */
+TEST(no_pattern_of_stalls_passes_and_most_are_a_regression) {
+    static const struct {
+        int every, from;
+        diff_verdict least;
+    } patterns[] = {{2, 0, DIFF_REGRESSION},   {3, 0, DIFF_REGRESSION},  {5, 0, DIFF_REGRESSION},
+                    {25, 0, DIFF_REGRESSION},  {50, 0, DIFF_REGRESSION}, {0, 0, DIFF_UNCLEAR},
+                    {150, 0, DIFF_UNCLEAR},    {399, 0, DIFF_UNCLEAR},   {1, 200, DIFF_REGRESSION},
+                    {1, 360, DIFF_REGRESSION}, {1, 396, DIFF_UNCLEAR},   {10, 200, DIFF_UNCLEAR}};
+    for (size_t i = 0; i < COUNT_OF(patterns); i++) {
+        job_plan plan = i % 2 ? annotated(gpu_bound(400)) : gpu_bound(400);
+        plan.seed = stall.seed = i;
+        int64_t stalls = (400 - patterns[i].from) / (patterns[i].every ? patterns[i].every : 30);
+        diff_verdict verdict =
+            diff_with_stalls(plan, patterns[i].every, patterns[i].from, 16 * SECOND / stalls);
+        if (verdict < patterns[i].least || verdict > DIFF_REGRESSION)
+            fail_msg("pattern %zu:\n%s", i, page);
+    }
+}
+
+TEST(a_longer_tail_is_a_regression_at_nearly_the_same_throughput) {
+    assert_int_equal(diff_with_stalls(gpu_bound(1000), 40, 0, 20 * MILLISECOND), DIFF_REGRESSION);
+    expect("overall", "[{'regressed': false}, {'regressed': false},"
+                      "{'kind': 'tail_step_time', 'regressed': true}, {'regressed': false}]");
+}
+
+TEST(a_run_that_lost_its_stalls_passes) {
+    diff_with_stalls(gpu_bound(200), 25, 0, 400 * MILLISECOND);
+    assert_int_equal(diff_tapes(tape, earlier.text, LIMIT), DIFF_NO_REGRESSION);
+}
+
+static double figure_of(const char *list, const char *kind, const char *name, const char *key) {
+    return json_number_value(at(words("%s.%s", route_to(list, kind, name).text, key).text));
+}
+
+static job_plan quiet_host(int steps) {
+    job_plan plan = annotated(host_bound(steps));
+    plan.steady_host = true;
+    return plan;
+}
+
+TEST(detail_windows_are_left_out_of_the_step_times) {
+    job_plan a = windowed(quiet_host(300)), b = a;
+    b.windows.opening = 140;
+    b.windows.every = 16;
+    assert_int_equal(diff_jobs(a, b, LIMIT), DIFF_NO_REGRESSION);
+    for (int row = 0; row < 3; row++)
+        assert_float_equal(json_number_value(at(words("overall.%d.change", row).text)), 0, 0.01);
+    expect_row("overall", "step_time", NULL, "{'a_estimated': false, 'b_estimated': false}");
+    expect_row("kernels", "kernel", "gemm",
+               "{'a_estimated': true, 'b_estimated': true, 'b_calls': 8}");
+    expect("notes", "[{'kind': 'estimates', 'run': 'a'}, {'kind': 'estimates', 'run': 'b'}]");
+    assert_contains(page, " ~");
+    b.gpu = 1.1;
+    assert_int_equal(diff_jobs(a, b, LIMIT), DIFF_REGRESSION);
+    expect_row("overall", "gpu_time", NULL, "{'regressed': true}");
+}
+
+TEST(tracing_is_no_change_of_the_job_between_a_default_tape_and_a_full_one) {
+    job_plan a = windowed(quiet_host(400)), b = traced_in_full(quiet_host(200));
+    assert_int_equal(diff_jobs(a, b, LIMIT), DIFF_NO_REGRESSION);
+    assert_float_equal(figure_of("overall", "mean_step_time", NULL, "change"), 0, 0.01);
+    expect_row("overall", "mean_step_time", NULL, "{'a_estimated': true, 'b_estimated': false}");
+    expect("notes.0", "{'kind': 'traced_steps', 'run': 'a'}");
+
+    a.change = collection; /* mostly between the windows */
+    assert_int_equal(diff_jobs(b, a, LIMIT), DIFF_REGRESSION);
+    expect_row("overall", "mean_step_time", NULL, "{'regressed': true}");
+
+    a = windowed(quiet_host(400));
+    a.windows.opening = a.windows.steps = 2; /* each of them is at a switch */
+    assert_int_equal(diff_jobs(a, b, LIMIT), DIFF_UNCLEAR);
+    expect_row("overall", "step_time", NULL, "{'verdict': 'within_noise', 'in_doubt': true}");
+    expect("notes.0", "{'kind': 'other_tracing', 'run': 'b'}");
+}
+
+/* One kernel a step. Its traced times scatter by 20%, and the estimates repeat the last of them. */
+static void write_estimates(uint64_t seed, int traced_steps, bool with_times) {
+    begin_anew();
+    simulation run = begin_simulation((job_plan){.seed = seed});
+    job in = run.in;
+    int64_t ns = 0, period = 10 * MILLISECOND;
+    add(tape_put_detail_window(dict, (tape_detail_window){.process = in.process}), 0,
+        (traced_steps + 1) * period, 0);
+    for (int64_t step = 0; step < 300; step++) {
+        int64_t now = step * period + 1000;
+        bool traced = step <= traced_steps;
+        ns = traced ? llround(5e6 * (1 + 0.2 * normal(&run))) : ns;
+        tape_kernel site = {in.thread, in.stream, .name = text("k"), .estimated = !traced};
+        if (traced || with_times)
+            add(tape_put_kernel(dict, site), now, now + ns, BOOT + now);
+        else
+            add(tape_put_launch(
+                    dict, (tape_launch){in.thread, in.stream, 0, site.name, 1, .untraced = 1}),
+                now, now, 0);
+        add(tape_put_step(dict, (tape_step){in.thread}), (step + 1) * period, (step + 1) * period,
+            step);
+    }
+}
+
+TEST(estimated_times_are_no_surer_than_the_traced_ones) {
+    for (uint64_t seed = 0; seed < 12; seed++) {
+        write_estimates(seed, seed % 4 ? 10 : 1, seed % 4 != 3);
+        keep_as_a();
+        write_estimates(seed + 100, 10, true);
+        assert_true(diff_tapes(earlier.text, tape, LIMIT) < DIFF_REGRESSION);
+        if (seed % 4)
+            assert_true(figure_of("overall", "gpu_time", NULL, "noise") > 0.1);
+        else
+            expect_row("overall", "gpu_time", NULL, "{'verdict': 'too_little_data'}");
+        assert_float_equal(figure_of("overall", "gpu_time", NULL, "a_ns"), 5e6, 3e6);
+    }
 }
 
 static step_change padded(__attribute__((unused)) int step) {
@@ -289,7 +459,9 @@ TEST(nonsense_does_no_harm_and_equals_itself) {
 TEST(steps_of_different_size_are_not_compared) {
     job_plan a = gpu_bound(100), b = gpu_bound(30);
     b.batches = 4;
-    assert_true(diff_jobs(a, b, LIMIT) < DIFF_REGRESSION);
+    assert_int_equal(diff_jobs(a, b, LIMIT), DIFF_UNCLEAR);
+    assert_contains(page, "it takes longer, but");
+    assert_int_equal(diff_tapes(tape, earlier.text, LIMIT), DIFF_NO_REGRESSION);
     expect("per", "'call'");
     expect("notes", "[{'kind': 'other_steps'}]");
 }
@@ -315,6 +487,14 @@ TEST(without_steps_calls_are_compared_and_many_kernels_raise_no_alarm) {
     assert_int_equal(diff_tapes(earlier.text, tape, LIMIT), DIFF_REGRESSION);
     expect("per", "'call'");
     expect("kernels.0", "{'name': 'k0', 'regressed': true}");
+}
+
+TEST(without_steps_a_run_that_stalls_between_its_calls_is_no_pass) {
+    write_without_steps(1, 1000, 10000, 1);
+    keep_as_a();
+    write_without_steps(2, 1000, 10000, 1);
+    add(kernel(new_job(100), 0, "k0"), 2 * SECOND, 2 * SECOND + 50000, BOOT + 2 * SECOND);
+    assert_int_equal(diff_tapes(earlier.text, tape, LIMIT), DIFF_UNCLEAR);
 }
 
 TEST(two_calls_are_too_few_to_tell) {
@@ -349,12 +529,19 @@ int main(void) {
         REPORT_TEST(one_kernel_is_named_with_its_scope),
         REPORT_TEST(five_percent_on_a_quiet_host_are_flagged_and_on_a_noisy_one_left_open),
         REPORT_TEST(stalls_that_recur_are_a_regression),
+        REPORT_TEST(no_pattern_of_stalls_passes_and_most_are_a_regression),
+        REPORT_TEST(a_longer_tail_is_a_regression_at_nearly_the_same_throughput),
+        REPORT_TEST(a_run_that_lost_its_stalls_passes),
+        REPORT_TEST(detail_windows_are_left_out_of_the_step_times),
+        REPORT_TEST(tracing_is_no_change_of_the_job_between_a_default_tape_and_a_full_one),
+        REPORT_TEST(estimated_times_are_no_surer_than_the_traced_ones),
         REPORT_TEST(new_and_vanished_kernels_and_scopes),
         REPORT_TEST(a_budget_tape_compares_with_a_full_one),
         REPORT_TEST(gpu_time_is_that_of_one_process),
         REPORT_TEST(nonsense_does_no_harm_and_equals_itself),
         REPORT_TEST(steps_of_different_size_are_not_compared),
         REPORT_TEST(without_steps_calls_are_compared_and_many_kernels_raise_no_alarm),
+        REPORT_TEST(without_steps_a_run_that_stalls_between_its_calls_is_no_pass),
         REPORT_TEST(two_calls_are_too_few_to_tell),
         REPORT_TEST(other_jobs_and_gpus_are_pointed_out),
     };

@@ -18,13 +18,12 @@ static double independent_share(const double *deviations, size_t count, double s
 }
 
 /* A trimmed mean, with the error that follows from the winsorized variance. */
-estimate estimate_from(const double *blocks, size_t count) {
+static estimate trimmed_estimate(const double *blocks, size_t count, size_t trimmed) {
     if (!count)
         return (estimate){NAN, NAN, .scatter = 0};
     double sorted[MOST_BLOCKS], clamped[MOST_BLOCKS];
     memcpy(sorted, blocks, count * sizeof *blocks);
     sort_numbers(sorted, count);
-    size_t trimmed = (count + 2) / 7;
     estimate result = {trimmed_mean_of(sorted, count, trimmed), .error = NAN};
     if (count < FEWEST_BLOCKS)
         return result;
@@ -44,6 +43,23 @@ estimate estimate_from(const double *blocks, size_t count) {
     return result;
 }
 
+estimate estimate_from(const double *blocks, size_t count) {
+    return trimmed_estimate(blocks, count, (count + 2) / 7);
+}
+
+estimate estimate_from_all(const double *blocks, size_t count) {
+    return trimmed_estimate(blocks, count, 0);
+}
+
+/* The degrees of freedom are Welch's. */
+void estimate_add_error(estimate *time, double error, double freedom) {
+    double both = hypot(time->error, error);
+    time->freedom =
+        both > 0 ? 1 / (pow(time->error / both, 4) / time->freedom + pow(error / both, 4) / freedom)
+                 : MOST_BLOCKS;
+    time->error = both;
+}
+
 double deviations_for(double chance) {
     double low = 0, high = 10;
     while (high - low > 1e-4)
@@ -57,12 +73,9 @@ static double student(double deviations, double freedom) {
     return fmin(sqrt(freedom * expm1(deviations * deviations / (freedom - 0.5))), 3 * deviations);
 }
 
-/* The degrees of freedom are Welch's. */
 double margin_between(const estimate *one, const estimate *other, double deviations) {
-    double error = hypot(one->error, other->error);
-    double freedom = error > 0 ? 1 / (pow(one->error / error, 4) / one->freedom +
-                                      pow(other->error / error, 4) / other->freedom)
-                               : MOST_BLOCKS;
-    return hypot(student(deviations, freedom) * error,
+    estimate both = *one;
+    estimate_add_error(&both, other->error, other->freedom);
+    return hypot(student(deviations, both.freedom) * both.error,
                  deviations * hypot(one->drift, other->drift));
 }

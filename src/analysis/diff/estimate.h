@@ -13,8 +13,12 @@ typedef struct {
     double drift;   /* standard deviation between runs, which one run cannot show */
 } estimate;
 
-/* From the means of consecutive blocks of steps or calls. It leaves `drift` 0. */
+/* From the means of consecutive blocks of steps or calls. They leave `drift` 0. */
 estimate estimate_from(const double *blocks, size_t count);
+estimate estimate_from_all(const double *blocks, size_t count); /* outliers count in full */
+
+/* Of something that is independent of the rest. */
+void estimate_add_error(estimate *time, double error, double freedom);
 
 /* How many standard deviations a normal variable exceeds, either way, with this chance. */
 double deviations_for(double chance);

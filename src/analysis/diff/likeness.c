@@ -10,6 +10,7 @@
 
 #define LEAST_SHARED 0.33
 #define LARGEST_STEP_RATIO 1.8
+#define LARGEST_PACE_RATIO 1.5 /* a run without steps includes its start-up */
 
 const report_device *busiest_device(const tape_report *report) {
     const report_device *busiest = NULL;
@@ -124,12 +125,33 @@ static void add_caveats_of(tape_diff *diff, const measured_run *run, int which) 
     add_caveat(diff, died, CAVEAT_DIED, which);
     add_caveat(diff, report->dropped_events || report->damage.count, CAVEAT_LOSS, which);
     add_caveat(diff, run->too_many_names, CAVEAT_TOO_MANY_NAMES, which);
+    add_caveat(diff, report->detail_from > report->from, CAVEAT_SIZE_CAP, which);
+    add_caveat(diff, diff->by_step && run->borrows_stalls, CAVEAT_TRACED_STEPS, which);
+    add_caveat(diff, diff->by_step && run->measures.items->estimated_ns > 0 && !run->lacks_times,
+               CAVEAT_ESTIMATES, which);
 }
 
 static const char *host_of(const tape_report *report) {
     if (report->steps.process)
         return report->steps.process->host;
     return report->processes.count ? report->processes.items->host : NULL;
+}
+
+/* From its first work to its last. */
+static double ns_a_launch(const tape_report *report) {
+    const report_device *gpu = busiest_device(report);
+    double launches = 0;
+    LIST_EACH(kernel, report->kernels)
+        launches += (double)larger(kernel->work.count, kernel->work.estimated_count);
+    return gpu ? (double)gpu->span_ns / launches : NAN;
+}
+
+static bool has_slower_pace(const tape_diff *diff, const measured_run runs[RUNS], bool has_steps) {
+    const step_blocks *a = &runs[RUN_A].whole, *b = &runs[RUN_B].whole;
+    if (has_steps)
+        return b->all_ns / b->all_steps >= (1 + diff->resolution) * a->all_ns / a->all_steps;
+    return ns_a_launch(diff->reports[RUN_B]) >=
+           fmax(LARGEST_PACE_RATIO, 1 + diff->resolution) * ns_a_launch(diff->reports[RUN_A]);
 }
 
 noise_model compare_circumstances(tape_diff *diff, const measured_run runs[RUNS]) {
@@ -140,14 +162,19 @@ noise_model compare_circumstances(tape_diff *diff, const measured_run runs[RUNS]
     bool other_host = texts_differ(host_of(a), host_of(b));
     bool enough = has_enough_steps(&runs[RUN_A]) && has_enough_steps(&runs[RUN_B]);
     diff->by_step = enough && steps_are_alike(runs);
+    diff->slower_pace = !diff->by_step && has_slower_pace(diff, runs, enough);
     add_caveat(diff, other_model, CAVEAT_OTHER_GPU_MODEL, RUNS);
     add_caveat(diff, !other_model && (other_gpu || other_host), CAVEAT_OTHER_MACHINE, RUNS);
     add_caveat(diff, share_kernels(diff, false) && !share_kernels(diff, true), CAVEAT_OTHER_SHAPES,
                RUNS);
 
     add_caveat(diff, enough && !diff->by_step, CAVEAT_OTHER_STEPS, RUNS);
+    bool other_tracing = diff->by_step && runs[RUN_A].host_is_traced != runs[RUN_B].host_is_traced;
+    add_caveat(diff, other_tracing, CAVEAT_OTHER_TRACING,
+               runs[RUN_A].host_is_traced ? RUN_A : RUN_B);
     for (int run = 0; run < RUNS; run++)
         add_caveats_of(diff, &runs[run], run);
-    return (noise_model){diff->by_step, GPU_DRIFT * (other_gpu ? DRIFT_BETWEEN_MACHINES : 1),
+    return (noise_model){diff->by_step, other_tracing,
+                         GPU_DRIFT * (other_gpu ? DRIFT_BETWEEN_MACHINES : 1),
                          HOST_DRIFT * (other_host ? DRIFT_BETWEEN_MACHINES : 1)};
 }

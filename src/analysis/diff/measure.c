@@ -6,7 +6,8 @@
 /* Measures are given by their place plus one; 0: none. */
 typedef struct {
     uint32_t own, scope;
-    bool in_steps, is_work;
+    bool in_steps, is_work, estimated;
+    bool is_untraced_launch; /* of the followed process; it has no measure */
 } site_measures;
 
 typedef struct {
@@ -41,7 +42,8 @@ static site_measures measures_of(measurer *self, tape_ref site) {
             measure_for(self->run, DIFF_SCOPE_HOST, general_path(&self->names, facts->path)),
             .in_steps = followed};
     if (!facts->is_work)
-        return (site_measures){0};
+        return (site_measures){.is_untraced_launch = followed && facts->kind == TAPE_LAUNCH &&
+                                                     tape_get_launch(dict, site)->untraced};
     return (site_measures){
         facts->kind == TAPE_KERNEL
             ? measure_for(self->run, DIFF_KERNEL, (uint32_t)tape_get_kernel(dict, site)->name)
@@ -49,7 +51,8 @@ static site_measures measures_of(measurer *self, tape_ref site) {
         facts->path
             ? measure_for(self->run, DIFF_SCOPE_GPU, general_path(&self->names, facts->path))
             : 0,
-        followed || self->run->all_processes, true};
+        followed || self->run->all_processes, true,
+        .estimated = tape_timing_of(dict, site) != TAPE_TRACED};
 }
 
 static void move_to(measurer *self, int64_t moment) {
@@ -65,25 +68,43 @@ static void move_to(measurer *self, int64_t moment) {
     }
 }
 
+static const job_step *step_at(measurer *self, int64_t moment) {
+    if (RARELY(moment < self->from || moment >= self->to))
+        move_to(self, moment);
+    return self->step;
+}
+
+static void note_untraced_launch(measurer *self, const tape_event *launch) {
+    measured_run *run = self->run;
+    const job_step *step = step_at(self, launch->start);
+    run->lacks_times |= step && run->gpu.block_of[step - run->report->steps.list.items] != NO_BLOCK;
+}
+
 /* Work belongs to the step that launched it. A scope that holds whole steps belongs to none. */
 static void add_to_step(measurer *self, const site_measures *site, const tape_event *event) {
     measured_run *run = self->run;
     const report_steps *steps = &run->report->steps;
     bool by_launch = site->is_work && !timed_on_gpu(steps->source) && event->value != NOT_LAUNCHED;
-    int64_t moment = by_launch ? event->value : event->start;
-    if (RARELY(moment < self->from || moment >= self->to))
-        move_to(self, moment);
-    if (!self->step || (!site->is_work && (event->end - event->start) / 2 > step_ns(self->step)))
+    const job_step *step = step_at(self, by_launch ? event->value : event->start);
+    if (!step || (!site->is_work && (event->end - event->start) / 2 > step_ns(step)))
         return;
-    size_t block =
-        (site->is_work ? &run->gpu : &run->host)->block_of[self->step - steps->list.items];
-    double calls = self->step->weight, ns = (double)(event->end - event->start) * calls;
-    run->measures.items[site->own - 1].ns_by_block[block] += ns;
-    run->measures.items[site->own - 1].calls_by_block[block] += calls;
-    if (site->scope) {
-        run->measures.items[site->scope - 1].ns_by_block[block] += ns;
-        run->measures.items[site->scope - 1].calls_by_block[block] += calls;
+    size_t place = (size_t)(step - steps->list.items);
+    size_t block = (site->is_work ? &run->gpu : &run->host)->block_of[place];
+    double calls = step->weight, ns = (double)(event->end - event->start) * calls;
+    for (uint32_t number = site->own; number; number = number == site->own ? site->scope : 0) {
+        measure *what = &run->measures.items[number - 1];
+        what->ns_by_block[block] += ns;
+        what->calls_by_block[block] += calls;
+        if (run->traced_gpu.count)
+            what->traced_ns_by_block[run->traced_gpu.block_of[place]] += ns;
+        if (site->estimated && block != NO_BLOCK)
+            what->estimated_ns += ns;
     }
+}
+
+static void add_outside_blocks(call_blocks *blocks, int64_t ns, bool estimated) {
+    blocks->all_ns = capped_sum(blocks->all_ns, ns);
+    blocks->estimated_calls += estimated;
 }
 
 static bool take(void *state, const tape_batch *batch) {
@@ -96,14 +117,17 @@ static bool take(void *state, const tape_batch *batch) {
         site_measures *site = &self->sites.items[event->site];
         if (RARELY(site->own == NO_INDEX))
             *site = measures_of(self, event->site);
+        if (RARELY(site->is_untraced_launch))
+            note_untraced_launch(self, event);
         if (!site->own)
             continue;
         int64_t ns = event->end - event->start;
-        calls_add(&run->measures.items[site->own - 1].by_call, ns);
-        if (site->scope) {
-            call_blocks *total = &run->measures.items[site->scope - 1].by_call;
-            total->all_ns = capped_sum(total->all_ns, ns);
-        }
+        if (site->estimated)
+            add_outside_blocks(&run->measures.items[site->own - 1].by_call, ns, true);
+        else
+            calls_add(&run->measures.items[site->own - 1].by_call, ns);
+        if (site->scope)
+            add_outside_blocks(&run->measures.items[site->scope - 1].by_call, ns, site->estimated);
         if (site->in_steps)
             add_to_step(self, site, event);
     }
@@ -115,7 +139,10 @@ static void add_into(measured_run *run, uint32_t place, const measure *part) {
         return;
     measure *whole = &run->measures.items[place - 1];
     whole->by_call.all_ns = capped_sum(whole->by_call.all_ns, part->by_call.all_ns);
+    whole->by_call.estimated_calls += part->by_call.estimated_calls;
+    whole->estimated_ns += part->estimated_ns;
     for (size_t block = 0; block < STEP_BLOCKS; block++) {
+        whole->traced_ns_by_block[block] += part->traced_ns_by_block[block];
         whole->ns_by_block[block] += part->ns_by_block[block];
         whole->calls_by_block[block] += part->calls_by_block[block];
     }
@@ -148,10 +175,11 @@ static void read_events(const detail_pass *pass, void *state) {
     LIST_FREE(self.sites);
 }
 
-/* Each process has gaps of its own, and the steps know only those of theirs. */
+/* Each process has gaps and windows of its own, and the steps know only those of theirs. */
 static void choose_processes(measured_run *run) {
     const tape_report *report = run->report;
-    run->all_processes = !report->budget_mode && !has_gap(report, TAPE_GAP_PROFILER);
+    run->all_processes =
+        !report->budget_mode && !report->has_estimates && !has_gap(report, TAPE_GAP_PROFILER);
     LIST_EACH(process, report->processes)
         run->gpu_processes += run->all_processes && process->traced_gpu;
     run->gpu_processes = fmax(run->gpu_processes, 1);
@@ -174,6 +202,8 @@ void measured_run_free(measured_run *run) {
     free(run->host.block_of);
     free(run->gpu.block_of);
     free(run->whole.block_of);
+    free(run->usual.block_of);
+    free(run->traced_gpu.block_of);
     LIST_FREE(run->measures);
     map_free(&run->measure_by_key);
 }

@@ -4,7 +4,8 @@
 
 #define DRIFT_BY_SCATTER 0.33 /* what varies within a run also varies between runs */
 #define DRIFT_OF_COPIES 0.03
-#define DRIFT_OF_STALLS 0.25
+#define DRIFT_OF_ESTIMATES 0.005
+#define MOST_OVERHEAD 0.33 /* of a traced step; taken for two standard deviations */
 #define DRIFT_NS_A_LAUNCH 10
 #define DRIFT_NS_A_SCOPE 100
 
@@ -39,37 +40,44 @@ static estimate estimate_by_step(const double *ns_by_block, const step_blocks *b
     return found;
 }
 
-/* The host's speed matters unless the GPU is what a step waits for. */
-static double host_share(const measured_run *run) {
+static double idle_share(const measured_run *run) {
     double gpu_ns = mean_of(run->measures.items->ns_by_block, &run->gpu) / run->gpu_processes;
-    return fmin(1, 2 * fabs(1 - gpu_ns * run->host.all_steps / run->host.all_ns));
+    return fmin(1, fabs(1 - gpu_ns * run->host.all_steps / run->host.all_ns));
 }
 
-static estimate durations_of(const measured_run *run, const step_blocks *blocks) {
-    const job_steps *list = &run->report->steps.list;
-    double ns_by_block[STEP_BLOCKS + 1] = {0};
-    for (size_t i = 0; i < list->count; i++)
-        ns_by_block[blocks->block_of[i]] +=
-            (double)step_ns(&list->items[i]) * list->items[i].weight;
-    return estimate_by_step(ns_by_block, blocks, 1);
+/* What tracing adds to a run counts as noise if the other run lacks it. */
+static double drift_by_tracing(const measured_run *run, const noise_model *model, double most) {
+    return model->other_tracing && run->host_is_traced ? fmin(most, MOST_OVERHEAD) / 2 : 0;
 }
 
-estimate estimate_step_time(const measured_run *run, const noise_model *model, bool with_slow) {
-    estimate typical = durations_of(run, &run->host);
-    double on_host = host_share(run) * drift_on_host(model, run->step_scatter, run->host.all_ns);
-    typical.drift = typical.ns * hypot(on_host, model->least_gpu_drift);
-    if (!with_slow)
-        return typical;
-    estimate all = durations_of(run, &run->whole);
-    all.drift = hypot(typical.drift, DRIFT_OF_STALLS * (all.ns - typical.ns));
-    return all;
+/* The host's speed matters unless the GPU is what a step waits for. */
+double drift_of_steps(const measured_run *run, const noise_model *model) {
+    double on_host =
+        fmin(1, 2 * idle_share(run)) * drift_on_host(model, run->step_scatter, run->host.all_ns);
+    return hypot(hypot(on_host, model->least_gpu_drift),
+                 drift_by_tracing(run, model, idle_share(run)));
 }
 
 /* `calls` are those in one unit of the estimate, of which `in_block` make a block. */
 static double scope_drift(const noise_model *model, const measured_run *run, const estimate *time,
                           double calls, double in_block, double run_ns) {
     double scatter = fmax(time->scatter / time->ns * sqrt(in_block), run->step_scatter);
-    return hypot(time->ns * drift_on_host(model, scatter, run_ns), DRIFT_NS_A_SCOPE * calls);
+    double share = hypot(drift_on_host(model, scatter, run_ns), drift_by_tracing(run, model, 1));
+    return hypot(time->ns * share, DRIFT_NS_A_SCOPE * calls);
+}
+
+/* Estimated times repeat what was traced, and so look far steadier than they are known. */
+static void take_noise_from_windows(const measured_run *run, const measure *what, measured *found) {
+    estimate traced = estimate_by_step(what->traced_ns_by_block, &run->traced_gpu, 1);
+    estimate *time = &found->time;
+    found->estimated = !run->lacks_times;
+    if (run->lacks_times) {
+        *time = traced;
+    } else if (!(traced.error <= time->error)) {
+        time->error = traced.error;
+        time->freedom = traced.freedom;
+    }
+    time->scatter = fmax(time->scatter, traced.scatter);
 }
 
 static measured by_step(const measured_run *run, const noise_model *model, const measure *what) {
@@ -77,11 +85,17 @@ static measured by_step(const measured_run *run, const noise_model *model, const
     const step_blocks *blocks = on_gpu ? &run->gpu : &run->host;
     double processes = on_gpu ? run->gpu_processes : 1;
     measured found = {estimate_by_step(what->ns_by_block, blocks, processes),
-                      mean_of(what->calls_by_block, blocks) / processes};
-    found.time.drift = on_gpu
-                           ? gpu_drift(model, what->kind, &found, found.calls)
-                           : scope_drift(model, run, &found.time, found.calls,
-                                         blocks->all_steps / (double)blocks->count, blocks->all_ns);
+                      .calls = mean_of(what->calls_by_block, blocks) / processes};
+    if (!on_gpu) {
+        found.time.drift = scope_drift(model, run, &found.time, found.calls,
+                                       blocks->all_steps / (double)blocks->count, blocks->all_ns);
+        return found;
+    }
+    if (what->estimated_ns > 0 || run->lacks_times)
+        take_noise_from_windows(run, what, &found);
+    double estimated_ns = found.estimated ? what->estimated_ns / blocks->all_steps : 0;
+    found.time.drift =
+        hypot(gpu_drift(model, what->kind, &found, found.calls), DRIFT_OF_ESTIMATES * estimated_ns);
     return found;
 }
 
@@ -91,7 +105,9 @@ static measured scope_gpu_by_call(const measured_run *run, const measure *what) 
     double calls = host && !run->report->budget_mode
                        ? (double)run->measures.items[host - 1].by_call.calls
                        : NAN;
-    return (measured){{(double)what->by_call.all_ns / calls, .error = NAN}, calls};
+    return (measured){{(double)what->by_call.all_ns / calls, .error = NAN},
+                      calls,
+                      what->by_call.estimated_calls > 0};
 }
 
 static measured by_call(const measured_run *run, const noise_model *model, const measure *what) {
@@ -102,7 +118,8 @@ static measured by_call(const measured_run *run, const noise_model *model, const
     double means[MOST_BLOCKS], size = ldexp(1, blocks->size_bits);
     for (size_t i = 0; i < count; i++)
         means[i] = (double)blocks->ns[i] / size;
-    measured found = {estimate_from(means, count), (double)blocks->calls};
+    measured found = {estimate_from(means, count),
+                      .calls = (double)(blocks->calls + blocks->estimated_calls)};
     found.time.drift = is_on_gpu(what->kind)
                            ? gpu_drift(model, what->kind, &found, 1)
                            : scope_drift(model, run, &found.time, 1, size, (double)blocks->all_ns);

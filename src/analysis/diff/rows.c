@@ -2,6 +2,8 @@
 #include "analysis/diff/run.h"
 
 #define FALSE_ALARM_CHANCE 0.01 /* for each overall row, and for all the others together */
+#define FALSE_ALARM_CHANCE_IN_THE_TAIL 0.001
+#define DEVIATIONS_TO_PASS 1.645 /* 95%, on one side */
 
 typedef struct {
     const measure *in[RUNS];
@@ -12,7 +14,7 @@ typedef struct {
 
 typedef LIST(pair) pairs;
 
-static const measured ABSENT = {{NAN, NAN, .scatter = 0}, NAN};
+static const measured ABSENT = {{NAN, NAN, .scatter = 0}, .calls = NAN};
 
 static diff_row row_of(diff_kind kind, const measured found[RUNS], double deviations) {
     const estimate *a = &found[RUN_A].time, *b = &found[RUN_B].time;
@@ -20,6 +22,9 @@ static diff_row row_of(diff_kind kind, const measured found[RUNS], double deviat
     diff_row row = {kind, .ns = {a->ns, b->ns}, .calls = {found[RUN_A].calls, found[RUN_B].calls},
                     .change = a->ns > 0 ? b->ns / a->ns - 1 : NAN,
                     .margin = a->ns > 0 ? margin_ns / a->ns : NAN};
+    row.worst_change = row.change + margin_between(a, b, DEVIATIONS_TO_PASS) / a->ns;
+    for (int run = 0; run < RUNS; run++)
+        row.estimated[run] = found[run].estimated;
     if (isfinite(row.margin))
         row.verdict = fabs(row.change) <= row.margin ? CHANGE_WITHIN_NOISE
                       : row.change > 0               ? CHANGE_SLOWER
@@ -118,16 +123,41 @@ static void weigh_calls(const pairs *all, double all_ns, measured total[RUNS]) {
     }
 }
 
+static diff_row step_row(diff_kind kind, const estimate *a, const estimate *b, double chance) {
+    measured found[] = {{*a, .calls = NAN}, {*b, .calls = NAN}};
+    return row_of(kind, found, deviations_for(chance));
+}
+
+/* A few stalls leave the mean's interval very wide. For a pass, one deviation of theirs must do. */
+static diff_row mean_row(const step_times *a, const step_times *b) {
+    diff_row row = step_row(DIFF_MEAN_STEP_TIME, &a->mean, &b->mean, FALSE_ALARM_CHANCE);
+    diff_row steady =
+        step_row(DIFF_MEAN_STEP_TIME, &a->steady_mean, &b->steady_mean, FALSE_ALARM_CHANCE);
+    row.worst_change =
+        row.change + hypot(steady.worst_change - steady.change,
+                           hypot(a->stall_deviation, b->stall_deviation) / a->mean.ns);
+    return row;
+}
+
+static void add_step_rows(tape_diff *diff, const measured_run runs[RUNS],
+                          const noise_model *model) {
+    step_times times[RUNS];
+    estimate_step_times(runs, model, times);
+    const step_times *a = &times[RUN_A], *b = &times[RUN_B];
+    *LIST_PUSH(diff->rows) = step_row(DIFF_STEP_TIME, &a->typical, &b->typical, FALSE_ALARM_CHANCE);
+    *LIST_PUSH(diff->rows) = mean_row(a, b);
+    if (isfinite(a->tail.ns + b->tail.ns))
+        *LIST_PUSH(diff->rows) =
+            step_row(DIFF_TAIL_STEP_TIME, &a->tail, &b->tail, FALSE_ALARM_CHANCE_IN_THE_TAIL);
+    LIST_EACH(row, diff->rows)
+        for (int run = 0; run < RUNS; run++)
+            row->estimated[run] = runs[run].borrows_stalls && row->kind != DIFF_STEP_TIME;
+}
+
 static void add_overall(tape_diff *diff, const measured_run runs[RUNS], const noise_model *model,
                         const pairs *all) {
-    double deviations = deviations_for(FALSE_ALARM_CHANCE);
-    bool has_slow = runs[RUN_A].report->steps.slow_count || runs[RUN_B].report->steps.slow_count;
-    for (int with_slow = 0; diff->by_step && with_slow <= has_slow; with_slow++) {
-        measured steps[] = {{estimate_step_time(&runs[RUN_A], model, with_slow), NAN},
-                            {estimate_step_time(&runs[RUN_B], model, with_slow), NAN}};
-        *LIST_PUSH(diff->rows) =
-            row_of(with_slow ? DIFF_MEAN_STEP_TIME : DIFF_STEP_TIME, steps, deviations);
-    }
+    if (diff->by_step)
+        add_step_rows(diff, runs, model);
     const measure *a = runs[RUN_A].measures.items, *b = runs[RUN_B].measures.items;
     if (!a->by_call.all_ns || !b->by_call.all_ns)
         return;
@@ -135,7 +165,7 @@ static void add_overall(tape_diff *diff, const measured_run runs[RUNS], const no
                       estimate_measure(&runs[RUN_B], model, b)};
     if (!diff->by_step)
         weigh_calls(all, (double)a->by_call.all_ns, gpu);
-    *LIST_PUSH(diff->rows) = row_of(DIFF_GPU_TIME, gpu, deviations);
+    *LIST_PUSH(diff->rows) = row_of(DIFF_GPU_TIME, gpu, deviations_for(FALSE_ALARM_CHANCE));
 }
 
 /* A large change that may be noise still matters more than a tiny one that is not. */

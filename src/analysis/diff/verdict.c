@@ -46,9 +46,19 @@ static bool reaches(const diff_row *row, double limit) {
     return isnan(limit) || row->change + fmin(row->margin, limit * MOST_SHORTFALL) > limit;
 }
 
+/* The tail and the parts are too noisy to be cleared: they count only when they are beyond that. */
+static bool may_reach(const tape_diff *diff, const diff_row *row, bool has_overall) {
+    if (row->kind == DIFF_TAIL_STEP_TIME || (has_overall && !is_overall(row->kind)))
+        return false;
+    const diff_row *mean = overall_row(diff, DIFF_MEAN_STEP_TIME);
+    if (mean && mean->verdict == CHANGE_FASTER) /* noise alone does not outweigh more throughput */
+        return row->change >= diff->resolution;
+    return row->verdict == CHANGE_UNKNOWN || row->worst_change >= diff->resolution;
+}
+
 static diff_verdict judge(tape_diff *diff) {
     bool has_figures = false, has_overall = diff->rows.count && is_overall(diff->rows.items->kind);
-    bool regressed = false, unclear = false, any_counts = false;
+    bool regressed = false, unclear = diff->slower_pace, any_counts = false;
 
     LIST_EACH(row, diff->rows) {
         has_figures |= isfinite(row->change);
@@ -57,10 +67,8 @@ static diff_verdict judge(tape_diff *diff) {
         any_counts = true;
         row->regressed = row->verdict == CHANGE_SLOWER && reaches(row, diff->limit);
         regressed |= row->regressed;
-        if (is_overall(row->kind) || !has_overall)
-            unclear |=
-                row->verdict == CHANGE_UNKNOWN || (row->verdict == CHANGE_WITHIN_NOISE &&
-                                                   row->change + row->margin >= diff->resolution);
+        row->in_doubt = !row->regressed && may_reach(diff, row, has_overall);
+        unclear |= row->in_doubt;
     }
     if (diff->rows.count && are_different_jobs(diff))
         return DIFF_DIFFERENT_JOBS;

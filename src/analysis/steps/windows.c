@@ -57,6 +57,7 @@ static void discount_switch(job_steps *steps, const window_span *held) {
     double left = ESTIMATE_MARGIN * (double)(held->end - held->start);
     for (job_step *step = steps->items + range.first; step < steps->items + range.end; step++) {
         double excess = fmin((double)step_own_ns(step) - pace, left);
+        step->at_switch = true;
         if (isnan(pace) || excess <= 0)
             continue;
         step->overhead_ns += (int64_t)excess;
@@ -85,9 +86,20 @@ static void discount_window(job_steps *steps, const window_span *window) {
     }
 }
 
+static void place_in_window(job_steps *steps, const window_span *window) {
+    step_range range = steps_during(steps, window);
+    for (size_t i = range.first; i < range.end; i++) {
+        job_step *step = &steps->items[i];
+        step->in_window = step->start >= window->start && step->end <= window->end;
+        step->at_switch |= !step->in_window;
+    }
+}
+
 void windows_discount(detail_windows *windows, job_steps *steps) {
-    LIST_EACH(window, windows->open)
+    LIST_EACH(window, windows->open) {
+        place_in_window(steps, window);
         discount_window(steps, window);
+    }
     LIST_EACH(held, windows->switching)
         discount_switch(steps, held);
 }

@@ -14,15 +14,18 @@ static json_t *name_of(const tape_diff *diff, const diff_row *row) {
 }
 
 static json_t *row_of(const tape_diff *diff, const diff_row *row) {
-    static const char *const kinds[] = {"step_time", "mean_step_time", "gpu_time", "kernel",
-                                        "copies",    "scope_host",     "scope_gpu"};
-    return JSON_OBJECT({"kind", json_text(kinds[row->kind])}, {"name", name_of(diff, row)},
-                       {"a_ns", time_of(row->ns[RUN_A])}, {"b_ns", time_of(row->ns[RUN_B])},
-                       {"a_calls", json_number(row->calls[RUN_A])},
-                       {"b_calls", json_number(row->calls[RUN_B])},
-                       {"change", json_number(row->change)}, {"noise", json_number(row->margin)},
-                       {"verdict", json_text(change_name(row->verdict))},
-                       {"regressed", json_boolean(row->regressed)});
+    static const char *const kinds[] = {"step_time",  "mean_step_time", "tail_step_time",
+                                        "gpu_time",   "kernel",         "copies",
+                                        "scope_host", "scope_gpu"};
+    return JSON_OBJECT(
+        {"kind", json_text(kinds[row->kind])}, {"name", name_of(diff, row)},
+        {"a_ns", time_of(row->ns[RUN_A])}, {"b_ns", time_of(row->ns[RUN_B])},
+        {"a_calls", json_number(row->calls[RUN_A])}, {"b_calls", json_number(row->calls[RUN_B])},
+        {"change", json_number(row->change)}, {"noise", json_number(row->margin)},
+        {"verdict", json_text(change_name(row->verdict))},
+        {"regressed", json_boolean(row->regressed)}, {"in_doubt", json_boolean(row->in_doubt)},
+        {"a_estimated", json_boolean(row->estimated[RUN_A])},
+        {"b_estimated", json_boolean(row->estimated[RUN_B])});
 }
 
 static json_t *run_of(const diff_page *page, int run) {
@@ -38,9 +41,10 @@ static json_t *run_of(const diff_page *page, int run) {
 
 static json_t *note_of(const tape_diff *diff, const diff_caveat *caveat) {
     static const char *const kinds[] = {
-        "other_shapes",  "other_gpu_model", "other_machine", "other_steps",
-        "few_steps",     "slowdown",        "died",          "loss",
-        "too_many_names"};
+        "other_shapes",   "other_gpu_model", "other_machine", "other_steps",
+        "few_steps",      "slowdown",        "died",          "loss",
+        "too_many_names", "traced_steps",    "other_tracing", "estimates",
+        "size_cap"};
     static const char *const runs[] = {"a", "b", NULL};
     return JSON_OBJECT({"kind", json_text(kinds[caveat->kind])},
                        {"run", json_text(runs[caveat->run])},

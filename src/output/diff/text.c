@@ -19,13 +19,16 @@ static void print_run(const diff_page *page, int run) {
     print_line(page->out, 0, "%s", line.text);
 }
 
-static quantity time_text(double ns) {
-    return duration_text(isfinite(ns) ? capped_round(ns) : UNKNOWN);
+static quantity time_text(const diff_row *row, int run) {
+    double ns = row->ns[run];
+    return marked_if(row->estimated[run], duration_text(isfinite(ns) ? capped_round(ns) : UNKNOWN));
 }
 
 static quantity verdict_text(const diff_row *row) {
     static const quantity texts[] = {{"too few"}, {"in noise"}, {"slower"},
                                      {"faster"},  {"new"},      {"vanished"}};
+    if (row->in_doubt && row->verdict != CHANGE_UNKNOWN)
+        return (quantity){"CANNOT TELL"};
     return row->regressed ? (quantity){"REGRESSED"} : texts[row->verdict];
 }
 
@@ -47,9 +50,9 @@ static void print_rows(const diff_page *page, const char *heading, const char *s
         if (!wanted(row) || (count++ >= page->top && !is_overall(row->kind)))
             continue;
         table_row *line = table_add(&table, 0, diff_row_name(diff, row, NAME_COLUMNS).text);
-        SET_CELLS(line, time_text(row->ns[RUN_A]), time_text(row->ns[RUN_B]),
-                  change_text(row->change), share_text(row->margin), verdict_text(row),
-                  calls_text(diff, row, RUN_A), calls_text(diff, row, RUN_B));
+        SET_CELLS(line, time_text(row, RUN_A), time_text(row, RUN_B), change_text(row->change),
+                  share_text(row->margin), verdict_text(row), calls_text(diff, row, RUN_A),
+                  calls_text(diff, row, RUN_B));
     }
     table_print(page->out, heading, &table, count > table.rows.count ? count : 0);
 }

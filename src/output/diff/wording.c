@@ -24,7 +24,8 @@ const char *command_of(const tape_report *report) {
 }
 
 phrase diff_row_name(const tape_diff *diff, const diff_row *row, int columns) {
-    static const char *const overall[] = {"step time", "step time with the slow steps", "GPU time"};
+    static const char *const overall[] = {"step time", "mean step time",
+                                          "time of the slowest steps", "GPU time"};
     if (is_overall(row->kind))
         return words("%s", overall[row->kind]);
     if (row->kind == DIFF_KERNEL)
@@ -57,11 +58,18 @@ static bool is_slower_overall(const tape_diff *diff, const diff_row *row) {
     return is_changed_overall(diff, row) && row->verdict == CHANGE_SLOWER;
 }
 
+/* The mean and the tail say nothing new where they only follow the typical step. */
+static bool is_implied(const tape_diff *diff, const diff_row *row, row_filter *wanted) {
+    const diff_row *typical = diff->rows.items;
+    return (row->kind == DIFF_MEAN_STEP_TIME || row->kind == DIFF_TAIL_STEP_TIME) &&
+           wanted(diff, typical) && fabs(row->change / typical->change - 1) < 0.5;
+}
+
 static phrase changes_phrase(const tape_diff *diff, row_filter *wanted) {
     phrase result = {""};
     int64_t count = 0;
     LIST_EACH(row, diff->rows)
-        if (wanted(diff, row) && count++ < MOST_NAMED)
+        if (wanted(diff, row) && !is_implied(diff, row, wanted) && count++ < MOST_NAMED)
             add_words(&result, "%s%s %s", count > 1 ? ", " : "", subject_of(diff, row).text,
                       change_text(row->change).text);
     if (count > MOST_NAMED)
@@ -72,13 +80,21 @@ static phrase changes_phrase(const tape_diff *diff, row_filter *wanted) {
 static phrase doubt_phrase(const tape_diff *diff) {
     const diff_row *worst = NULL;
     LIST_EACH(row, diff->rows)
-        if (is_overall(row->kind) && row->verdict == CHANGE_WITHIN_NOISE &&
-            row->change + row->margin >= diff->resolution && !worst)
+        if (row->in_doubt &&
+            (!worst || isnan(row->worst_change) || row->worst_change > worst->worst_change))
             worst = row;
+    if (diff->slower_pace)
+        return words(
+            "it takes longer, but has no steps like those of A to compare. Mark the steps");
     if (!worst)
-        return (phrase){""};
-    return words(": %s changed by %s, give or take %s", subject_of(diff, worst).text,
-                 change_text(worst->change).text, share_text(worst->margin).text);
+        return words("nothing that they have in common takes a notable share of the time");
+    if (isnan(worst->worst_change))
+        return words("%s has too little data. Longer runs would tell",
+                     subject_of(diff, worst).text);
+    return words("%s changed by %s, give or take %s. Longer or quieter runs may tell; these pass "
+                 "only a limit of %.0f%% or more",
+                 subject_of(diff, worst).text, change_text(worst->change).text,
+                 share_text(worst->margin).text, floor(worst->worst_change * 100) + 1);
 }
 
 phrase diff_verdict_sentence(const tape_diff *diff) {
@@ -96,9 +112,8 @@ phrase diff_verdict_sentence(const tape_diff *diff) {
             return words("Faster: %s. No regression of %g%% or more.", changes.text, percent);
         return words("No regression of %g%% or more.%s", percent, also.text);
     case DIFF_UNCLEAR:
-        return words("No regression found, but there is too little data to rule out one of %g%%%s. "
-                     "Longer or quieter runs would tell.%s",
-                     percent, doubt_phrase(diff).text, also.text);
+        return words("Cannot tell whether B is %g%% slower: %s.%s", percent,
+                     doubt_phrase(diff).text, also.text);
     case DIFF_DIFFERENT_JOBS:
         return words("These look like runs of different jobs: they share few %s.",
                      diff->reports[RUN_A]->kernel_ns || diff->reports[RUN_B]->kernel_ns ? "kernels"
@@ -121,6 +136,21 @@ static phrase caveat_of_run(const tape_report *report, caveat_kind kind, char na
         return words("A process of %c ended badly.", name);
     case CAVEAT_LOSS:
         return words("%c has lost events; its report says which.", name);
+    case CAVEAT_TRACED_STEPS:
+        return words("Tracing makes a step longer, and %c was traced only at times. So its traced "
+                     "steps are compared; the others give what slow steps add (~).",
+                     name);
+    case CAVEAT_OTHER_TRACING:
+        return words("The steps of %c were traced and those of the other run were not. Tracing can "
+                     "take a third of a step, which counts as noise: record both in one mode.",
+                     name);
+    case CAVEAT_SIZE_CAP:
+        return words("The size cap left only totals of %c before %s, which are not compared.", name,
+                     duration_text(report->detail_from).text);
+    case CAVEAT_ESTIMATES:
+        return words("GPU times of %c are partly estimates (~). Their noise is that of its traced "
+                     "steps.",
+                     name);
     default:
         return words("%c has more than %s kernels and scopes; the rest are left out.", name,
                      count_text(DIFF_MOST_NAMES).text);
