@@ -42,6 +42,23 @@ def test_a_kernel_lost_behind_a_host_that_runs_ahead_is_not_idle_time(load):
     assert not found["findings"]
 
 
+@pytest.mark.parametrize("change", [{"dur": -1}, {"dur": 400 * 86400 * SECOND}, {"dur": None}])
+@pytest.mark.parametrize("has_launch", [True, False])
+def test_work_without_a_valid_time_is_untimed(load, change, has_launch):
+    calls, kernels = queued()
+    kernels[3] |= change
+    found = report(load([*calls[: 6 if has_launch else 3], *kernels])[0])
+    assert [(k["name"], k["count"]) for k in found["kernels"] if k["untimed"]] == [("k3", 0)]
+    assert not found["findings"]
+
+
+def test_launches_without_a_correlation_are_counted_against_the_kernels(load):
+    launches = [plain(2, "hipLaunchKernel", i * US, 10) for i in (1, 2, 3)]
+    rows = [named("process", "CPU HIP API", pid=2), named("process", "GPU0", pid=6)]
+    tape, _ = load([*rows, *launches, plain(6, "k", 5 * US, US)])
+    assert report(tape)["loss"]["dropped_events"] == 2
+
+
 def test_a_graph_launch_without_nodes_is_a_loss(load):
     tape, _ = load([*launched("k", 1, MS), call("cudaGraphLaunch", 2, 2 * MS)])
     assert "lost 1 graph launches" in gputape("report", tape).stdout

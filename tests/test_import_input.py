@@ -101,6 +101,13 @@ def test_values_that_are_not_json(tmp_path, file_of, args):
     assert "not valid JSON" in said
 
 
+def test_a_name_that_seems_to_end_its_event(tmp_path, file_of):
+    tape, _ = imported(tmp_path, file_of(TEXT.replace(b"op50", b'print("}")')))
+    names = {scope["name"] for scope in report(tape)["scopes"]}
+    assert len(names) == 100
+    assert 'print("}")' in names
+
+
 def test_a_long_pipe_is_mended_from_its_middle_on(tmp_path):
     events = [op("plain" if i < 5000 else "QUOTED", 1000 * i + 1000, 500) for i in range(10_000)]
     text = trace_text(events).replace("QUOTED", 'a "b"')

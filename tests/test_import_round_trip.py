@@ -56,6 +56,9 @@ def test_what_a_recording_lacks_is_still_said_after_chrome_json(tmp_path):
         assert events_of(after, kind, *columns) == events_of(before, kind, *columns) != []
     assert {"a: b", "c"} <= set(report(after)["notes"])
     assert report(after)["loss"]["dropped_events"] == 24
+    columns = ("name", "start_ns", "state", "pid", "thread")
+    assert events_of(after, "launch", *columns) == events_of(before, "launch", *columns) != []
+    assert "2 untimed kernels" in gputape("report", after).stdout
 
 
 def test_scopes_steps_and_waits_through_chrome_json(tmp_path):

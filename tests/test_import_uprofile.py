@@ -68,6 +68,14 @@ def test_a_rotated_pair_is_one_process(tmp_path, older, names):
     assert "to import both" in imported(tmp_path, tmp_path / "run_0.log")[1]
 
 
+def test_a_half_left_by_an_earlier_run_is_set_apart(tmp_path):
+    write(tmp_path / "run_1.log", log_of(NOW - 3_600_000))
+    write(tmp_path / "run_0.log", log_of())
+    tape, said = imported(tmp_path, tmp_path / "run.log")
+    assert "run_1.log ends long before" in said
+    assert [gap["count"] for gap in report(tape)["gaps"]] == [1]
+
+
 def test_logs_that_only_look_rotated_stay_apart(tmp_path):
     logs = [write(tmp_path / f"rank_{rank}.log", log_of(NOW + rank)) for rank in (0, 1)]
     found = report(imported(tmp_path, *logs)[0])

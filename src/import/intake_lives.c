@@ -2,6 +2,8 @@
 #include "base/numbers.h"
 #include "import/intake.h"
 
+#define BETWEEN_RUNS (10 * SECOND)
+
 static int by_time(const void *left, const void *right) {
     return COMPARE(((const process_window *)left)->first, ((const process_window *)right)->first);
 }
@@ -18,8 +20,14 @@ static void write_life(import_intake *intake, const known_process *process) {
     tape_ref ref = tape_import(intake->dict, intake->names, process->ref);
     const process_window *first = process->windows.items, *last = last_window(process);
     tape_ref gap = tape_put_gap(intake->dict, (tape_gap){ref, TAPE_GAP_PAUSED});
-    for (const process_window *window = first; window < last && !process->rotates; window++)
+    for (const process_window *window = first; window < last; window++) {
+        if (process->rotates && window[1].first - window->last <= BETWEEN_RUNS)
+            continue;
         intake_add(intake, (tape_event){window->last, window[1].first, -1, gap});
+        if (process->rotates)
+            intake_remark(intake, "%s ends long before %s begins: it may be of an earlier run.",
+                          window->path, window[1].path);
+    }
     tape_life life = {.process = ref, .end = last->cut_off ? TAPE_END_UNKNOWN : TAPE_STOPPED};
     intake_add(intake,
                (tape_event){first->first, last->last, 0, tape_put_life(intake->dict, life)});
@@ -33,7 +41,7 @@ static void check_one_run(import_intake *intake) {
         if (!begins_last || process->windows.items->first > begins_last->first)
             begins_last = process->windows.items;
     }
-    if (ends_first && begins_last->first - ends_first->last > 10 * SECOND)
+    if (ends_first && begins_last->first - ends_first->last > BETWEEN_RUNS)
         intake_remark(
             intake,
             "%s ends before %s begins. To compare runs, make a tape of each and use gputape diff.",

@@ -10,9 +10,9 @@ enum { MAX_DEVICES = 1024 };
 /* Kineto leaves out the shared memory that the driver reserves: 1 KiB a block from Ampere on. */
 static tape_device device_fields(chrome_trace *trace, const chrome_object *device) {
     tape_device fields = {trace_text_or_none(trace, device, CHROME_UUID),
-                          .model = trace_text_or_none(trace, device, CHROME_MODEL)};
+                          .model = trace_text_or_none(trace, device, CHROME_NAME)};
     if (integer_or(member(device, CHROME_WARP), 0) != 32 ||
-        strstr(member_or_empty(device, CHROME_MODEL), "AMD"))
+        strstr(member_or_empty(device, CHROME_NAME), "AMD"))
         return fields;
     fields.major = integer_or(member(device, CHROME_MAJOR), 0);
     fields.minor = integer_or(member(device, CHROME_MINOR), 0);
@@ -28,7 +28,7 @@ static void take_device(void *context, const chrome_object *device) {
     chrome_trace *trace = context;
     if (trace->devices.count < MAX_DEVICES)
         *LIST_PUSH(trace->devices) = (trace_device){
-            integer_or(member(device, CHROME_INDEX), NO_NUMBER), device_fields(trace, device)};
+            integer_or(member(device, CHROME_ID), NO_NUMBER), device_fields(trace, device)};
 }
 
 static void take_header(void *context, const chrome_object *header) {
@@ -97,7 +97,6 @@ static void trace_free(chrome_trace *trace) {
     map_free(&trace->lane_by_id);
     map_free(&trace->queue_by_id);
     LIST_FREE(trace->calls);
-    map_free(&trace->call_by_correlation);
     map_free(&trace->size_by_correlation);
     map_free(&trace->direction_by_correlation);
     map_free(&trace->kernel_by_correlation);

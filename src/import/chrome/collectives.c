@@ -171,8 +171,7 @@ static void find_kernels(chrome_trace *trace) {
     }
     for (size_t i = 0; by_kernel.count && i < trace->items.count; i++) {
         const trace_item *item = &trace->items.items[i];
-        bool is_work = item->role == ROLE_WORK || item->role == ROLE_UNTIMED;
-        uint64_t place = is_work ? map_get(&by_kernel, key_of(item)) : 0;
+        uint64_t place = is_work(item) ? map_get(&by_kernel, key_of(item)) : 0;
         if (place)
             trace->collectives.items[place - 1].kernel = *item;
     }

@@ -130,9 +130,7 @@ static void find_on_host(inquiry *self, int64_t *count) {
 }
 
 /* A call may have launched something, so only its length goes. */
-static void leave_out(const chrome_trace *trace, trace_item *item) {
-    if (item->role == ROLE_WORK && launch_of(trace, item))
-        launch_of(trace, item)->lost = true;
+static void leave_out(trace_item *item) {
     item->end = item->start;
     if (item->role != ROLE_CALL)
         item->role = item->role == ROLE_WORK ? ROLE_UNTIMED : ROLE_DROPPED;
@@ -151,7 +149,7 @@ static void judge(inquiry *self, void (*find)(inquiry *, int64_t *), const char 
     }
     intake_count(self->trace->intake, suspects, left_out);
     LIST_EACH(suspect, self->suspects)
-        leave_out(self->trace, *suspect);
+        leave_out(*suspect);
 }
 
 void trace_doubt_times(chrome_trace *trace) {

@@ -96,6 +96,19 @@ static void take_async(chrome_trace *trace, const chrome_object *event, trace_it
     add_edge(trace, item, HASH_OF(item.site, hash_text(id), within), begins);
 }
 
+/* GPU work ran all the same, and a call may have launched some. */
+static void take_without_duration(chrome_trace *trace, const chrome_object *event,
+                                  trace_item item) {
+    size_t before = trace->items.count;
+    trace_take_complete(trace, event, item);
+    trace_item *added = trace->items.count > before ? &trace->items.items[before] : NULL;
+    if (added && added->role == ROLE_WORK)
+        added->role = ROLE_UNTIMED;
+    else if (added && added->role != ROLE_CALL)
+        added->role = ROLE_DROPPED;
+    intake_skip(trace->intake, 1, "events without a valid duration");
+}
+
 static void take_timed(chrome_trace *trace, const chrome_object *event, char phase, int64_t time) {
     trace_item item = {.start = time, .end = time, .lane = trace_lane_of(trace, event)};
     int64_t duration;
@@ -108,7 +121,7 @@ static void take_timed(chrome_trace *trace, const chrome_object *event, char pha
             if (!trace_take_exported(trace, event, item))
                 trace_take_complete(trace, event, item);
         } else {
-            intake_skip(trace->intake, 1, "events without a valid duration");
+            take_without_duration(trace, event, item);
         }
         break;
     case 'B':

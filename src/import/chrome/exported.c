@@ -52,6 +52,21 @@ static tape_ref window_site(tape_dict *dict, const char *name, const char *reaso
     return 0;
 }
 
+/* One that is no kernel is named after the driver's function or its kind. */
+static tape_ref launch_site(chrome_trace *trace, const chrome_object *event, const char *name) {
+    const char *state = member_or_empty(event, CHROME_STATE);
+    tape_ref full_name = trace_text_or_none(trace, event, CHROME_FULL_NAME);
+    tape_launch launch = {.name = full_name ? full_name : tape_put_text(trace->dict, name),
+                          .is_kernel = full_name ||
+                                       !(strcasestr(name, "memcpy") || strcasestr(name, "memset") ||
+                                         strstr(name, "GraphLaunch") || !strcmp(name, "copy")),
+                          .state = !strcmp(state, "finished")     ? TAPE_LAUNCH_FINISHED
+                                   : !strcmp(state, "unfinished") ? TAPE_LAUNCH_UNFINISHED
+                                                                  : TAPE_LAUNCH_UNKNOWN,
+                          .untraced = !strcmp(state, "untraced")};
+    return tape_put_launch(trace->dict, launch);
+}
+
 static tape_ref remark_site(chrome_trace *trace, const chrome_object *event, int64_t *value) {
     tape_dict *dict = trace->dict;
     const char *category = member_or_empty(event, CHROME_CATEGORY);
@@ -64,6 +79,8 @@ static tape_ref remark_site(chrome_trace *trace, const chrome_object *event, int
         return tape_put_note(dict, (tape_note){0, tape_put_text(dict, text)});
     if (!strcmp(category, tape_kinds[TAPE_WINDOW].name))
         return window_site(dict, member_or_empty(event, CHROME_NAME), text);
+    if (!strcmp(category, tape_kinds[TAPE_LAUNCH].name))
+        return launch_site(trace, event, text);
     if (!strcmp(category, "loss")) {
         *value = larger(*value, 0);
         return tape_put_loss(dict, (tape_loss){0, tape_put_text(dict, text),
@@ -98,13 +115,20 @@ static tape_ref placed_metric(chrome_trace *trace, tape_metric metric, const tra
     return tape_put_metric(trace->dict, metric);
 }
 
-void joiner_join_exported(joiner *self, trace_item *item) {
+void joiner_join_exported(joiner *self, trace_item *item, tape_ref path) {
     chrome_trace *trace = self->trace;
     const trace_process *rows = &trace->processes.items[trace->lanes.items[item->lane].process];
     tape_kind kind = tape_kind_of(self->dict, item->site);
     if (kind == TAPE_METRIC) {
         finish_item(item, placed_metric(trace, *tape_get_metric(self->dict, item->site), rows),
                     item->value);
+        return;
+    }
+    if (kind == TAPE_LAUNCH) {
+        tape_launch launch = *tape_get_launch(self->dict, item->site);
+        launch.thread = trace_thread_ref(trace, item->lane);
+        launch.path = path;
+        finish_item(item, tape_put_launch(self->dict, launch), 0);
         return;
     }
     /* A note, a loss, a gap and a window each begin with their process. */

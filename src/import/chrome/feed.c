@@ -2,6 +2,7 @@
 
 #include "base/units.h"
 #include "import/chrome/mend.h"
+#include <ctype.h>
 #include <inttypes.h>
 #include <string.h>
 #include <sys/param.h>
@@ -61,6 +62,23 @@ static bool advance(json_feed *self, failure *why) {
     return trace_source_advance(source, why);
 }
 
+bool feed_note_event(json_feed *self, bool in_bare_array) {
+    if (self->is_mending)
+        return true;
+    const trace_source *source = self->source;
+    size_t used = yajl_get_bytes_consumed(self->json), next = used;
+    while (next < source->size &&
+           (source->bytes[next] == ',' || isspace((unsigned char)source->bytes[next])))
+        next++;
+    self->has_false_end = next < source->size && source->bytes[next] != '{' &&
+                          source->bytes[next] != ']' && self->held.count <= CHROME_MAX_VALUE;
+    if (self->has_false_end)
+        return false;
+    self->resume_at = source->offset + (int64_t)used;
+    self->opening = in_bare_array ? "[{}\n" : "{\"traceEvents\":[{}\n";
+    return true;
+}
+
 static void hold(json_feed *self, const char *text, size_t size) {
     LIST_RESERVE(self->held, self->held.count + size + 1);
     memcpy(self->held.items + self->held.count, text, size);
@@ -103,6 +121,7 @@ static bool feed_held(json_feed *self, json_mender *mender, bool is_last, failur
 
 static bool feed_mended(json_feed *self, failure *why) {
     json_mender mender = {0};
+    self->is_mending = true;
     start_parser(self);
     self->restart(self->context);
     bool fed = feed_held(self, &mender, false, why);
@@ -120,7 +139,7 @@ static bool feed_pieces(json_feed *self, failure *why) {
         yajl_status status =
             yajl_parse(self->json, (const unsigned char *)source->bytes, source->size);
         bool is_held = hold_since_event(self);
-        if (status == yajl_status_error && is_held)
+        if ((status == yajl_status_error || self->has_false_end) && is_held)
             return feed_mended(self, why);
         if (status != yajl_status_ok)
             return fail_in(self, status, source->bytes, source->size,

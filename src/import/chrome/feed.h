@@ -15,6 +15,7 @@ typedef struct {
 
     trace_source *source;
     yajl_handle json;
+    bool is_mending, has_false_end;
     const char *opening; /* what stands for the text before `resume_at` */
     int64_t resume_at, progress_at;
     LIST(char) held; /* the text from `held_at` on */
@@ -23,10 +24,8 @@ typedef struct {
 
 bool feed_all(json_feed *self, trace_source *source, failure *why);
 
-/* For the callback that ends an event. */
-static inline void feed_note_event(json_feed *self, bool in_bare_array) {
-    self->resume_at = self->source->offset + (int64_t)yajl_get_bytes_consumed(self->json);
-    self->opening = in_bare_array ? "[{}" : "{\"traceEvents\":[{}";
-}
+/* For the callback that ends an event. False if a quote in a name only made it seem to end: the
+ * callback must then fail, and will get the whole event later. */
+bool feed_note_event(json_feed *self, bool in_bare_array);
 
 bool feed_too_long(failure *why);

@@ -26,9 +26,33 @@ static void add_hole(joiner *self, const host_call *lost, int64_t from, int64_t 
         (trace_item){from, to, 0, tape_put_loss(self->dict, loss), .role = ROLE_DONE};
 }
 
+/* Without correlations, all that shows is that there are more launches than kernels. */
+static void add_surplus_launches(joiner *self) {
+    const chrome_trace *trace = self->trace;
+    int64_t surplus = 0;
+    LIST_EACH(call, trace->calls)
+        surplus += call->kind == CALL_KERNEL_LAUNCH && call->may_be_lost;
+    for (size_t i = 0; surplus > 0 && i < trace->items.count; i++) {
+        const trace_item *item = &trace->items.items[i];
+        surplus -= is_work(item) && !launch_of(trace, item) &&
+                   tape_kind_of(self->dict, item->site) == TAPE_KERNEL;
+    }
+    if (surplus <= 0 || trace->from_gputape)
+        return;
+    tape_loss loss = {trace->processes.items[trace->main_process].ref,
+                      tape_put_text(self->dict, "GPU kernels"),
+                      tape_put_text(self->dict, "the trace has more launches than kernels")};
+    *LIST_PUSH(self->added) = (trace_item){trace->first, trace->last, surplus,
+                                           tape_put_loss(self->dict, loss), .role = ROLE_DONE};
+}
+
 void joiner_add_holes(joiner *self) {
+    add_surplus_launches(self);
     const chrome_trace *trace = self->trace;
     bool has_lost = false;
+    LIST_EACH(item, trace->items)
+        if (item->role == ROLE_UNTIMED && launch_of(trace, item))
+            launch_of(trace, item)->lost = true;
     LIST_EACH(call, trace->calls)
         has_lost |= call->lost;
     if (!has_lost)

@@ -129,7 +129,8 @@ static void join_on_host(joiner *self, trace_item *item) {
             tape_put_mark(dict, (tape_mark){trace_thread_ref(self->trace, item->lane), path, 0}),
             0);
     } else if (item->role == ROLE_EXPORTED) {
-        joiner_join_exported(self, item);
+        joiner_join_exported(self, item,
+                             innermost_around(&self->trace->lanes.items[item->lane], item).path);
     } else if (item->role == ROLE_COUNTER) {
         finish_item(item,
                     tape_put_counter(dict, (tape_counter){process_of_item(self, item), item->site}),
@@ -157,9 +158,10 @@ void trace_join(chrome_trace *trace) {
     joiner_add_collectives(&self);
     joiner_add_holes(&self);
     LIST_EACH(item, trace->items)
-        if (item->role == ROLE_WORK || item->role == ROLE_UNTIMED)
+        if (is_work(item))
             joiner_join_work(&self, item);
     joiner_finish_calls(&self);
+    LIST_FREE(trace->calls);
     LIST_EACH(item, self.added)
         *LIST_PUSH(trace->items) = *item; // NOLINT(clang-analyzer-core.NullDereference)
     count_doubts(&self);

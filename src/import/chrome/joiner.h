@@ -44,4 +44,4 @@ void joiner_finish_calls(joiner *self);
 void joiner_add_collectives(joiner *self);
 
 /* exported.c */
-void joiner_join_exported(joiner *self, trace_item *item);
+void joiner_join_exported(joiner *self, trace_item *item, tape_ref path);

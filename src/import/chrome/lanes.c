@@ -13,12 +13,8 @@ static lane_id id_of(chrome_trace *trace, const char *text) {
     return (lane_id){.text = tape_put_text(trace->dict, text)};
 }
 
-static uint64_t key_of(int64_t outer, lane_id id) {
-    return HASH_OF(outer, id.number, id.text);
-}
-
 static uint32_t process_of(chrome_trace *trace, lane_id id) {
-    uint64_t key = key_of(0, id), place = map_get(&trace->process_by_id, key);
+    uint64_t key = HASH_OF(id.number, id.text), place = map_get(&trace->process_by_id, key);
     if (!place) {
         *LIST_PUSH(trace->processes) =
             (trace_process){.id = id, .name = id.text, .device = NO_NUMBER, .stream = NO_NUMBER};
@@ -28,10 +24,12 @@ static uint32_t process_of(chrome_trace *trace, lane_id id) {
 }
 
 uint32_t trace_lane_of(chrome_trace *trace, const chrome_object *event) {
-    uint32_t process = process_of(trace, id_of(trace, member(event, CHROME_PID)));
+    lane_id pid = id_of(trace, member(event, CHROME_PID));
     lane_id id = id_of(trace, member(event, CHROME_TID));
-    uint64_t key = key_of(process, id), place = map_get(&trace->lane_by_id, key);
+    uint64_t key = HASH_OF(pid.number, id.number, (uint64_t)pid.text << 32 | id.text);
+    uint64_t place = map_get(&trace->lane_by_id, key);
     if (!place) {
+        uint32_t process = process_of(trace, pid);
         *LIST_PUSH(trace->lanes) = (trace_lane){.process = process, .id = id, .name = id.text};
         map_put(&trace->lane_by_id, key, place = trace->lanes.count);
     }
@@ -92,12 +90,11 @@ tape_ref trace_stream_ref(chrome_trace *trace, uint32_t queue, tape_ref process)
 
 /* Other tools draw GPU work under a pid that is no process. */
 static void count_item(chrome_trace *trace, const trace_item *item) {
-    bool is_work = item->role == ROLE_WORK || item->role == ROLE_UNTIMED;
-    uint32_t lane = is_work ? trace->queues.items[item->lane].lane : item->lane;
+    uint32_t lane = is_work(item) ? trace->queues.items[item->lane].lane : item->lane;
     trace_process *drawn_in = &trace->processes.items[trace->lanes.items[lane].process];
     if (drawn_in->exported.owner)
         trace->processes.items[drawn_in->exported.owner - 1].event_count++;
-    else if (!drawn_in->exported.known && !is_work)
+    else if (!drawn_in->exported.known && !is_work(item))
         drawn_in->event_count++;
 }
 

@@ -121,6 +121,7 @@ static void find_lost_work(chrome_trace *trace) {
         captures +=
             (call->kind == CALL_BEGIN_CAPTURE) - (call->kind == CALL_END_CAPTURE && captures);
         int64_t correlation = call_item(trace, call)->value;
+        call->may_be_lost = !captures && correlation == NO_NUMBER;
         if (captures || call->launched || call->ambiguous || correlation == NO_NUMBER)
             continue;
         transfers += call->kind == CALL_TRANSFER || call->kind == CALL_BLOCKING_COPY;
@@ -135,7 +136,8 @@ void trace_link_launches(chrome_trace *trace) {
     list_calls(trace);
     index_calls(trace);
     LIST_EACH(item, trace->items)
-        if (item->role == ROLE_WORK || item->role == ROLE_UNTIMED)
+        if (is_work(item))
             item->value = claim_launch(trace, item);
+    map_free(&trace->call_by_correlation);
     find_lost_work(trace);
 }

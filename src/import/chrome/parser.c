@@ -164,8 +164,8 @@ static int on_end(void *context) {
     self->series.count = self->series_kept;
     if (left == IN_DEVICE)
         self->handlers.device(self->handlers.context, finished(self, &self->item));
-    if (left == IN_EVENT)
-        feed_note_event(&self->feed, self->is_array);
+    if (left == IN_EVENT && !feed_note_event(&self->feed, self->is_array))
+        return false;
     return left != IN_EVENT ||
            self->handlers.event(self->handlers.context, finished(self, &self->item), self->why);
 }

@@ -36,10 +36,11 @@
     MEMBER(OWNER, ARGS, "owner") MEMBER(OWNER_HOST, ARGS, "owner host") \
     MEMBER(OWNER_PID, ARGS, "owner pid") MEMBER(OWNER_RANK, ARGS, "owner rank") \
     MEMBER(OWNER_COMMAND, ARGS, "owner command") MEMBER(CAUSE, ARGS, "cause") \
+    MEMBER(STATE, ARGS, "state") MEMBER(FULL_NAME, ARGS, "full_name") \
     MEMBER(ESTIMATED, ARGS, "estimated") \
     MEMBER(BASE_TIME, TOP, "baseTimeNanoseconds") MEMBER(HOST, TOP, "host_name") \
     MEMBER(RANK, DISTRIBUTED, "rank") MEMBER(WORLD_SIZE, DISTRIBUTED, "world_size") \
-    MEMBER(INDEX, DEVICE, "id") MEMBER(MODEL, DEVICE, "name") MEMBER(UUID, DEVICE, "uuid") \
+    ALIAS(ID, DEVICE, "id") ALIAS(NAME, DEVICE, "name") MEMBER(UUID, DEVICE, "uuid") \
     MEMBER(MAJOR, DEVICE, "computeMajor") MEMBER(MINOR, DEVICE, "computeMinor") \
     MEMBER(SMS, DEVICE, "numSms") MEMBER(SM_THREADS, DEVICE, "maxThreadsPerMultiprocessor") \
     MEMBER(SM_REGISTERS, DEVICE, "regsPerMultiprocessor") MEMBER(WARP, DEVICE, "warpSize") \

@@ -32,7 +32,8 @@ trace_clock trace_place_all(chrome_trace *trace) {
         if (item->role == ROLE_DROPPED)
             continue;
         if (!trace_place(trace, item)) {
-            item->role = ROLE_DROPPED;
+            item->role = is_work(item) ? ROLE_UNTIMED : ROLE_DROPPED;
+            item->start = item->end = 0;
             intake_skip(trace->intake, 1, "events without a valid time");
         } else if (item->unfinished) {
             item->end = INT64_MAX;

@@ -21,7 +21,7 @@ typedef enum {
     ROLE_MARK,     /* site: a text */
     ROLE_STEP_END, /* value: its number */
     ROLE_COUNTER,  /* site: a text; value: the bits of a double */
-    ROLE_EXPORTED, /* site: a metric, note, loss or gap without a place */
+    ROLE_EXPORTED, /* site: a metric, note, loss or the like, without a place */
     ROLE_DONE,     /* the first three fields and the site are a tape's */
     ROLE_DROPPED,
 } item_role;
@@ -33,6 +33,10 @@ typedef struct {
 } trace_item;
 
 typedef LIST(trace_item) item_list;
+
+static inline bool is_work(const trace_item *item) {
+    return item->role == ROLE_WORK || item->role == ROLE_UNTIMED;
+}
 
 /* A pid or a tid: a number, or else a text. */
 typedef struct {
@@ -117,9 +121,10 @@ typedef struct {
     tape_ref path;
     tape_ref waited_on; /* the stream of a copy that the call waited for */
     uint8_t kind;       /* call_kind */
-    bool launched;
-    bool lost;      /* what it launched has no time */
-    bool ambiguous; /* a call of another process has its correlation too */
+    bool launched : 1;
+    bool may_be_lost : 1; /* it has no correlation to tell */
+    bool lost : 1;        /* what it launched has no time */
+    bool ambiguous : 1;   /* a call of another process has its correlation too */
 } host_call;
 
 typedef struct {
