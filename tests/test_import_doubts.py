@@ -161,6 +161,19 @@ def test_blocking_calls_are_waits(load):
     assert dict(events_of(tape, "scope", "name", "duration_ns")) == others
 
 
+@pytest.mark.parametrize(
+    ("start", "length", "kind"),
+    [(90 * MS, US, "sync"), (2 * MS, 18 * MS, "sync"), (21 * MS, US, "scope")],
+    ids=["full queue", "blocking launch", "lazy loading"],
+)
+def test_a_long_launch_is_a_wait_if_the_gpu_held_it(load, start, length, kind):
+    tape, _ = load(
+        [call("cudaLaunchKernel", 1, MS, 20 * MS), work("kernel", "k", 1, start, length)]
+    )
+    assert events_of(tape, kind, "name", "duration_ns") == [("cudaLaunchKernel", 20 * MS)]
+    assert events_of(tape, "kernel", "launch_ns") == [(0,)]
+
+
 def test_sizes_and_kinds_of_memory_that_are_not_said_are_unknown(load, tmp_path):
     tape, _ = load(
         [

@@ -1,9 +1,6 @@
-/* What each call of a GPU's runtime becomes. As in a recording, a launch whose work is known is no
+/* What each call of a GPU's runtime becomes. As in a recording, a quick launch is no
  * event of its own. */
 #include "import/chrome/joiner.h"
-
-/* No call that only queues or asks something takes this long. */
-#define BLOCKED MILLISECOND
 
 static bool is_wait(const chrome_trace *trace, const host_call *call, const trace_item *item) {
     if (trace->from_gputape)
@@ -12,9 +9,9 @@ static bool is_wait(const chrome_trace *trace, const host_call *call, const trac
         return true;
     if (call->kind == CALL_BLOCKING_COPY && !call->launched)
         return true;
-    /* These work for long on the host. */
-    return item->end - item->start >= BLOCKED && call->kind != CALL_SETUP &&
-           call->kind != CALL_GRAPH_LAUNCH && call->kind != CALL_END_CAPTURE;
+    /* These can work for long on the host. */
+    return is_long_call(item) && call->kind != CALL_SETUP && call->kind != CALL_END_CAPTURE &&
+           call->kind != CALL_GRAPH_LAUNCH && call->kind != CALL_KERNEL_LAUNCH;
 }
 
 static tape_ref stream_waited_on(joiner *self, const host_call *call, const trace_item *item) {
@@ -56,7 +53,7 @@ static void finish_call(joiner *self, const host_call *call) {
         tape_sync sync = {thread, stream_waited_on(self, call, item), call->path, item->site,
                           false};
         finish_item(item, tape_put_sync(dict, sync), 0);
-    } else if (call->launched || call->lost || call->outer) {
+    } else if (call->outer || ((call->launched || call->lost) && !is_long_call(item))) {
         item->role = ROLE_DROPPED;
     } else {
         tape_ref path = tape_put_path(dict, (tape_path){call->path, item->site, 0});

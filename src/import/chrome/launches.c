@@ -45,6 +45,15 @@ static bool is_waited_for(const joiner *self, const tape_copy *copy, const trace
     return copy->direction == TAPE_DEVICE_TO_HOST && origin->item->end >= work->end;
 }
 
+/* A launch blocks while the queue is full, or until its kernel ends if launches are synchronous. If
+ * the kernel starts as it returns, the time went into loading that. */
+static bool held_its_launch(const trace_item *kernel, const work_origin *origin) {
+    const trace_item *call = origin->item;
+    return origin->call->kind == CALL_KERNEL_LAUNCH && is_long_call(call) &&
+           (kernel->start - call->end > MILLISECOND ||
+            (kernel->end <= call->end && kernel->start - call->start < call->end - kernel->start));
+}
+
 /* Takes from `rest` the names that it shares with the path, whose own may hold a slash. */
 // NOLINTNEXTLINE(misc-no-recursion): as deep as TAPE_MAX_DEPTH
 static tape_ref shared_path(const tape_dict *dict, tape_ref path, char **rest, int *depth) {
@@ -126,7 +135,8 @@ void joiner_join_work(joiner *self, trace_item *item) {
         site.memset.in_graph |= origin.call->kind == CALL_GRAPH_LAUNCH;
         if (kind == TAPE_COPY)
             complete_direction(self, &site.copy, origin.item);
-        if (kind == TAPE_COPY && is_waited_for(self, &site.copy, item, &origin))
+        if (kind == TAPE_COPY ? is_waited_for(self, &site.copy, item, &origin)
+                              : held_its_launch(item, &origin))
             origin.call->waited_on = origin.stream;
         self->before_launch += item->start < origin.item->start;
     }

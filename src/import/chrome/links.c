@@ -57,7 +57,7 @@ static void list_calls(chrome_trace *trace) {
             call.outer = lane->last_call;
         else
             lane->last_call = (uint32_t)trace->calls.count + 1;
-        *LIST_PUSH(trace->calls) = call;
+        *LIST_PUSH(trace->calls) = call; // NOLINT(clang-analyzer-core.NullDereference)
     }
     map_free(&kinds);
 }

@@ -189,7 +189,8 @@ static void restart(void *context) {
 
 bool chrome_parse(trace_source *source, chrome_handlers handlers, chrome_flaws *flaws,
                   failure *why) {
-    parser self = {.handlers = handlers, .why = why, .feed = {&callbacks, &self, restart}};
+    parser self = {
+        .handlers = handlers, .why = why, .feed = {&callbacks, &self, .restart = restart}};
     key_table_fill(&self.keys);
     bool parsed = feed_all(&self.feed, source, why);
     /* The array form may lack its last bracket. */

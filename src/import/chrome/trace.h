@@ -119,7 +119,7 @@ typedef struct {
     uint32_t outer; /* the call that made it */
     uint32_t next;  /* with the same correlation */
     tape_ref path;
-    tape_ref waited_on; /* the stream of a copy that the call waited for */
+    tape_ref waited_on; /* the stream of work that the call waited for */
     uint8_t kind;       /* call_kind */
     bool launched : 1;
     bool may_be_lost : 1; /* it has no correlation to tell */
