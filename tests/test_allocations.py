@@ -74,8 +74,14 @@ def test_the_report_and_the_tables_show_them(tape):
     assert_training(only_pool(report(tape, "--to", "1us")))
 
 
-def test_nothing_is_recorded_without_the_option(tape):
-    assert recorded(tape, TRAINING)["memory"] == []
+def test_full_mode_records_nothing_without_the_option(tape):
+    assert recorded(tape, TRAINING, "--mode", "full")["memory"] == []
+
+
+def test_the_default_records_them_and_makes_no_finding_of_a_refusal(tape):
+    result = recorded(tape, TRAINING + calls(f"alloc:5 {TOO_MUCH}"))
+    assert only_pool(result)["end"]["bytes"] == 1100
+    assert findings(result, "out_of_memory") == []
 
 
 def test_each_kind_of_memory_counts_in_its_place(tape):

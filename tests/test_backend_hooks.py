@@ -107,8 +107,9 @@ def test_a_graph_with_a_conditional_node_opens_the_window_for_good(tape):
 
 
 def test_an_older_driver_is_traced_throughout_and_one_line_says_so(tape):
+    older = {"STANDIN_CUDA_VERSION": "12020", "GPUTAPE_CUPTI": str(FOLDER / "libcupti.so.13")}
     script = "init;" + times(300, times(100, "kernel k 1") + "sync") + "tally"
-    job, result = run(tape, script, env={"STANDIN_CUDA_VERSION": "12020"})
+    job, result = run(tape, script, env=older)
     (note,) = result["notes"]
     assert "older than 555" in note and tally(job)["detaches"] == 0
     assert kernel_counts(result) == {"k": 30_000}

@@ -40,7 +40,7 @@ def facts(tmp_path_factory):
     """Gives (name, field, value): a constant has no field, a field's value is offset and size."""
     headers = compile_with("13", INCLUDES, "-E", "-P")
     table = compile_with("13", (BACKEND / "call_table.c").read_text(), "-E", "-P")
-    used = SOURCE + table[table.rindex("watched_calls[") :]
+    used = SOURCE + table[table.rindex("driver_calls[]") :]
     known = set(re.findall(r"\w+", headers))
     constants = set(re.findall(r"\b(?:CUPTI|CUDA_ERROR|CU_STREAM_CAPTURE)_\w+", used)) & known
     constants -= {"CUPTI_DRIVER_TRACE_CBID_SIZE"}

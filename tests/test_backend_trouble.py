@@ -80,10 +80,9 @@ def test_a_hang_in_the_body_of_a_conditional_node_names_its_graph(tape):
     assert (hang["scope"], hang["call"]) == ("step", "cuStreamSynchronize")
 
 
-def test_a_hang_in_a_budget_rest_names_the_waiting_thread(tape):
-    script = times(20_000, "kernel early 0") + "sync; await_tracing 0; kernel stuck -1;"
-    script += scope("wait", "download 4 1")
-    hang, _ = hang_of(tape, script, "was not traced", "--budget", "0.01%")
+def test_a_hang_while_tracing_is_paused_names_the_waiting_thread(tape):
+    script = "kernel stuck -1;" + scope("wait", "download 4 1")
+    hang, _ = hang_of(tape, script, "was not traced", "--capture-range")
     assert (hang["name"], hang["call"], hang["thread_scope"]) == (None, "cuMemcpyAsync", "wait")
 
 

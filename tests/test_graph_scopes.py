@@ -84,4 +84,5 @@ def test_nodes_that_find_the_rings_full_are_counted(tape):
     with recording(tape, f"init; stream 1; pause; {flood} pause") as job:
         job.stall_recorder_between_pauses()
         lost = by("what", job.finish()["loss"]["dropped"])
-    assert 0 < lost["scopes of graph nodes"]["count"] < 4_000_000
+    # The hooks and CUPTI each give a node an id.
+    assert 0 < lost["scopes of graph nodes"]["count"] < 2 * 4_000_000

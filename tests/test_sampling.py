@@ -294,13 +294,10 @@ def test_a_turn_under_the_budget_outlasts_the_cost_of_its_start(tape):
     assert totals(result) == {"a": 10 * kernel_counts(result)["a"]}
 
 
-def test_it_rests_with_the_budget_but_not_in_a_region(tape):
-    busy = thread("busy", times(40000, "kernel idle 0"))
-    script = f"init; {work('a')} {busy} await_tracing 0; join; {work('b')}"
-    script += f"region r; {work('a')} region_end; {work('b')}"
-    result = recorded(tape, script, ON, "--budget=0.0001%", env=giving(tape, *A, *B))
-    assert "b" not in totals(result) and totals(result)["a"] in (10, 20)
-    assert result["pc_samples"]["regions"][0]["samples"] == 10
+def test_a_budget_leaves_tracing_on_beside_the_sampler(tape):
+    script = f"init; {work('a')} {times(40_000, 'kernel idle 0')} region r; {work('a')} region_end"
+    result = recorded(tape, script, ON, "--budget=0.0001%", env=giving(tape, *A))
+    assert result["budget"] is None and result["pc_samples"]["regions"][0]["samples"] == 10
 
 
 def test_a_rule_opens_a_window(tape):

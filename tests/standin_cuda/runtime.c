@@ -8,7 +8,8 @@
 
 #define PAGE ((CUdeviceptr)2 << 20) /* from one slot's address to the next */
 
-/* `name` is a literal. */
+/* `name` is a literal. The probe leaves the driver's own data alone, so an address is kept only
+ * once the probe has come, with CUPTI. */
 void *entry_point(const char *name) {
     static _Thread_local struct {
         const char *name;
@@ -19,7 +20,7 @@ void *entry_point(const char *name) {
         i++;
     if (!known[i].name)
         known[i].address = dlsym(dlopen("libcuda.so.1", RTLD_LAZY | RTLD_NOLOAD), name);
-    known[i].name = name;
+    known[i].name = standin_driver.tool ? name : NULL;
     return known[i].address;
 }
 

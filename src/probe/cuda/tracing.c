@@ -185,7 +185,7 @@ static void follow_wishes(void) {
         atomic_store(&logs_launches, false);
     if (traces)
         trace();
-    else if (subscriber && (activity_on || traces_launches))
+    else if (subscriber)
         rest_for_gap();
     if (paused || has_guest)
         gap_open(paused ? GAP_PAUSED : GAP_PROFILER);

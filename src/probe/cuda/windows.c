@@ -120,10 +120,13 @@ static int64_t time_to_switch(void) {
     return now + period - clock_ns(CLOCK_REALTIME) % period;
 }
 
-static void tell_why_open(const char *why) {
-    if (!told_why_open && (has_windows || windows_were_bypassed()))
+static void tell_if_kept_open(void) {
+    if (window_count)
+        look_for_unseen_launches();
+    const char *why = kept_open_for;
+    if (why && !told_why_open && (has_windows || windows_were_bypassed()))
         probe_note("%s, so all GPU work is traced from here on, as with --mode full", why);
-    told_why_open = true;
+    told_why_open = why;
 }
 
 static bool recording_is_over(void) {
@@ -134,16 +137,13 @@ static bool recording_is_over(void) {
 
 int64_t windows_tick(bool has_looked, bool may_switch) {
     bool wants_open = account(has_looked);
-    if (kept_open_for)
-        tell_why_open(kept_open_for);
+    tell_if_kept_open();
     if (!has_windows)
         return LOOK_PERIOD;
     if (!may_switch)
         piece.start = now_ns();
     else if (now_ns() - piece.start >= PIECE)
         write_piece(now_ns());
-    if (has_looked && plan.is_open && plan.closed_count)
-        look_for_unseen_launches();
     if (recording_is_over() && !kept_open_for)
         wants_open = false;
     else if (!may_switch)
@@ -166,8 +166,7 @@ void windows_lose_cupti(void) {
 
 void windows_end(void) {
     account(true);
-    if (kept_open_for)
-        tell_why_open(kept_open_for);
+    tell_if_kept_open();
     write_piece(now_ns());
     window_switch_at = 0;
 }
