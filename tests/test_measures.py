@@ -155,3 +155,11 @@ def test_counts_join_the_listing_of_a_real_binary(tmp_path):
 )
 def test_bad_usage(options):
     assert "--measure" in gputape("run", *options, "--", "true", status=2).stderr
+
+
+def test_a_chip_without_counters_for_dram_is_replayed_for_the_rest(tmp_path):
+    env = {"STANDIN_PROFILER": "gb10b", "STANDIN_METRICS": "lts__t_sector_hit_rate=70"}
+    measured(tmp_path / "tape", STEPS, "gemm", "--measure-by", "replay", env=env)
+    found = kernel_json(tmp_path / "tape", "gemm")["measures"]["replay"]
+    assert (found["dram_bytes"], found["dram_permille"]) == (None, None)
+    assert (found["memory_permille"], found["l2_hit_permille"]) == (200, 700)

@@ -144,6 +144,7 @@ CUptiResult cuptiRangeProfilerEnable(CUpti_RangeProfiler_Enable_Params *pParams)
 CUptiResult
 cuptiRangeProfilerGetCounterDataSize(CUpti_RangeProfiler_GetCounterDataSize_Params *pParams) {
     CHECK_OBJECT(GetCounterDataSize);
+    REQUIRE(has_metrics(pParams->pMetricNames, pParams->numMetrics));
     pParams->counterDataSize = sizeof(counts_head);
     return CUPTI_SUCCESS;
 }
