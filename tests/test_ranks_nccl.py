@@ -118,12 +118,13 @@ def test_a_plug_in_named_in_nccls_configuration_is_left_in_place(tape, tmp_path)
 
 
 @contextlib.contextmanager
-def ranks(tape, *scripts, version="6"):
+def ranks(tape, *scripts, version="6", traced=True):
     """Runs each script as a rank, and keeps it alive at its end. Gives launchers and pids."""
     with contextlib.ExitStack() as stack:
         jobs = []
         for rank, script in enumerate(scripts):
             env = {"RANK": str(rank), "WORLD_SIZE": str(len(scripts)), "STANDIN_NCCL": version}
+            env |= {} if traced else {"GPUTAPE_CUPTI": "/nonexistent/libcupti.so"}
             whole = f"join 1 {len(scripts)} {rank}; {STEP * 3} sync; {script}; pause"
             command = run_command(tape, [JOB, whole], "--hang-timeout", "100ms")
             jobs.append(stack.enter_context(Running(command, env=os.environ | ENV | env)))
@@ -200,8 +201,9 @@ CASES = {
 }
 
 
+@pytest.mark.parametrize("traced", [True, False])
 @pytest.mark.parametrize("case", CASES)
-def test_the_first_cause_is_named(tape, case):
+def test_the_first_cause_is_named(tape, case, traced):
     """Whether work is known to be unfinished comes and goes on a busy machine, so this waits."""
     scripts, expected = CASES[case]
 
@@ -210,6 +212,6 @@ def test_the_first_cause_is_named(tape, case):
         parts = zip(verdicts[0], expected, strict=True) if len(verdicts) == 1 else [(1, 2)]
         return all(wanted in (None, part) for part, wanted in parts)
 
-    with ranks(tape, *scripts) as job:
+    with ranks(tape, *scripts, traced=traced) as job:
         wait_until(is_named, timeout=60)
         kill_all(job)

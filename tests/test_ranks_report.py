@@ -139,6 +139,17 @@ def test_a_late_rank_is_named_with_its_cause(tape, on_gpu, cause):
     assert facts["excess_ns"] == pytest.approx(50 * 2 * MS, abs=US)
 
 
+def test_the_timed_collectives_stand_for_those_between_windows(tape):
+    make(tape, steps=320, late_rank=2, late_ns=100 * US, timed_every=16)
+    (finding,) = found(result := report(tape), "late_rank")
+    assert (finding["evidence"]["rank"], finding["evidence"]["late"]) == (2, 19)
+    assert finding["evidence"]["mean_wait_ns"] == pytest.approx(100 * US, rel=0.02)
+    assert finding["cost_ns"] == pytest.approx(320 * 100 * US, rel=0.07)
+    (row,) = result["collectives"]
+    assert (row["count"], row["timed"]) == (320, 20)
+    assert row["algorithm_bytes_per_second"] == pytest.approx(BYTES / 400e-6, rel=0.005)
+
+
 def test_a_slow_transfer_is_not_blamed_on_a_rank(tape):
     (finding,) = found(report(make(tape, slow_every=5)), *ABOUT_RANKS)
     assert (finding["kind"], finding["evidence"]["slow"]) == ("slow_transfer", 10)

@@ -163,7 +163,7 @@ void ledger_abandon(recorder *rec, process_state *job, bool ended_well) {
     bool worth_showing = write_held(rec, job) || !ended_well || job->gpu.fault_at;
     LIST_EACH(launch, job->gpu.pending) {
         bool finished = launch->finished || launch_state_of(rec, job, launch) == TAPE_LAUNCH_TIMED;
-        if (finished && rec->chosen.budget > 0 &&
+        if (finished && !rec->chosen.traces_all &&
             log_stand_in_for_timing(rec, job, launch, job->seen))
             continue;
         if (finished && (launch->timed || (ended_well && launch->op != OP_KERNEL)))

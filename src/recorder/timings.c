@@ -11,13 +11,12 @@ _Static_assert((int)COPY_PEER_TO_PEER == TAPE_PEER_TO_PEER, "directions are stor
 /* The device's clock is fitted to the host's far better than this. */
 #define CLOCK_SLACK (500 * MILLISECOND)
 
-tape_ref node_path(recorder *rec, const process_state *job, const graph_node *node, uint64_t id,
+tape_ref node_path(recorder *rec, const process_state *job, uint64_t id, uint64_t other_id,
                    tape_ref launch_path) {
-    tape_ref path = graph_scopes_path(&rec->graph_scopes, job->token, node ? node->scope_id : 0,
-                                      rec->dict, launch_path);
-    return path != launch_path
-               ? path
-               : graph_scopes_path(&rec->graph_scopes, job->token, id, rec->dict, launch_path);
+    tape_ref path = graph_scopes_path(&rec->graph_scopes, job->token, id, rec->dict, launch_path);
+    return path != launch_path ? path
+                               : graph_scopes_path(&rec->graph_scopes, job->token, other_id,
+                                                   rec->dict, launch_path);
 }
 
 tape_ref work_site(recorder *rec, process_state *job, const work_record *work,
@@ -130,7 +129,8 @@ void read_work(recorder *rec, process_state *job, work_record work, int64_t time
         launch ? log_learn(rec, job, launch, &work, state->recent[0].end) : NULL;
     origin.stream = stream;
     if (node || work.node)
-        origin.path = node_path(rec, job, node, work.node, (tape_ref)origin.path);
+        origin.path =
+            node_path(rec, job, work.node, node ? node->scope_id : 0, (tape_ref)origin.path);
     tape_event timed = {work.start, work.end, launched,
                         work_site(rec, job, &work, &origin, TAPE_TRACED)};
     tape_writer_add(rec->writer, timed);

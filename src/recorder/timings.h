@@ -10,6 +10,7 @@ tape_ref work_site(recorder *rec, process_state *job, const work_record *work,
                    const tape_launch *launch, tape_timing timing);
 tape_ref name_of_work(recorder *rec, process_state *job, name_id kernel, gpu_op op);
 
-/* With the scopes of the node's capture. Either `node` or CUPTI's `id` for it may be unknown. */
-tape_ref node_path(recorder *rec, const process_state *job, const graph_node *node, uint64_t id,
+/* With the scopes of a node's capture. The hooks and CUPTI each have an id for it, and either may
+ * be unknown. */
+tape_ref node_path(recorder *rec, const process_state *job, uint64_t id, uint64_t other_id,
                    tape_ref launch_path);

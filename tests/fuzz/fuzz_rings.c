@@ -56,7 +56,7 @@ static void apply(edit_list edits, part edited, void *bytes, size_t length) {
 }
 
 static void append(chunk *target, record_type type, unsigned name, unsigned a, unsigned b) {
-    any_record made = sample_record(type, name, a, b, last_time += 11 * MILLISECOND);
+    any_record made = sample_record(type, name, a, b, last_time += SAMPLE_INTERVAL);
     if (target->used + made.header.size <= CHUNK_CAPACITY) {
         memcpy(target->records + target->used, &made, made.header.size);
         target->used += made.header.size;

@@ -7,6 +7,8 @@
 
 enum { SAMPLE_NAMES = 4, SAMPLE_NAME_BYTES = 8, SAMPLE_RINGS = 4, SAMPLE_PID = 7 };
 
+#define SAMPLE_INTERVAL (11 * MILLISECOND)
+
 typedef union {
     record header;
     struct {
@@ -18,6 +20,12 @@ typedef union {
     annotation_record annotated;
     collective_record collective;
     call_record call;
+    logged_record logged;
+    traced_record traced;
+    progress_record progress;
+    elapsed_record elapsed;
+    graph_record graph;
+    window_record window;
     return_record result;
     work_record work;
     look_record look;
@@ -65,6 +73,31 @@ static inline size_t sample_body(any_record *out, record_type type, unsigned a, 
     case RECORD_UNFINISHED:
         out->call = (call_record){.place = place, .function = FIRST_NAME};
         return sizeof out->call;
+    case RECORD_LOGGED:
+        place.op = b % (OP_HOST_FUNCTION + 1);
+        out->logged = (logged_record){
+            {.place = place, .function = FIRST_NAME}, .flags = b / 16, .shape.handle = a % 4};
+        return sizeof out->logged;
+    case RECORD_TRACED:
+        out->traced.correlation = place.correlation;
+        return sizeof out->traced;
+    case RECORD_PROGRESS:
+        out->progress =
+            (progress_record){.place = place, b % 2, (uint64_t)(time - b * MILLISECOND)};
+        return sizeof out->progress;
+    case RECORD_ELAPSED:
+        out->elapsed = (elapsed_record){.place = place,
+                                        .launched = (uint64_t)(time - b % 8 * SAMPLE_INTERVAL),
+                                        a * MICROSECOND};
+        return sizeof out->elapsed;
+    case RECORD_GRAPH:
+        out->graph = (graph_record){
+            .graph = a % 4, a / 4 % 4, b % (GRAPH_DESTROY + 1), b / 8 % 4, .depth = a / 16};
+        return sizeof out->graph;
+    case RECORD_WINDOW:
+        out->window =
+            (window_record){.start = time - MILLISECOND, time, a, b % 4, b / 4 % 2, b / 8 % 2};
+        return sizeof out->window;
     case RECORD_RETURN:
         out->result.error = a % 4 == 3;
         return sizeof out->result;

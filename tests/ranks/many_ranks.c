@@ -141,9 +141,16 @@ static int64_t step_length(const many_ranks *job, int64_t step) {
 
 static void add_collective(track *self, const rank_sites *rank, tape_ref site, int64_t launched,
                            tape_event on_gpu) {
-    add(self, rank->nccl_kernel, on_gpu.start, on_gpu.end, on_host(self, launched));
-    if (self->job->collectives)
+    tape_kernel kernel = *tape_get_kernel(self->dict, rank->nccl_kernel);
+    tape_collective call = *tape_get_collective(self->dict, site);
+    call.timed = !rank->number || on_gpu.value % self->job->timed_every == 0;
+    kernel.estimated = call.timed ? TAPE_TRACED : TAPE_MODELLED;
+    add(self, call.timed ? rank->nccl_kernel : tape_put_kernel(self->dict, kernel), on_gpu.start,
+        on_gpu.end, on_host(self, launched));
+    if (self->job->collectives && call.timed)
         add(self, site, on_gpu.start, on_gpu.end, on_gpu.value);
+    else if (self->job->collectives)
+        add(self, tape_put_collective(self->dict, call), launched, launched, on_gpu.value);
 }
 
 static void add_groups(track *self, const rank_sites *rank, int64_t launched, int64_t at,

@@ -21,6 +21,7 @@
     SETTING(slow_every, 0)       /* each such step's transfer takes ten times as long */ \
     SETTING(late_rank, -1) SETTING(late_ns, 2000000) \
     SETTING(late_on_gpu, 0)      /* its first kernel is slow; otherwise its step/load is */ \
+    SETTING(timed_every, 1)      /* other collectives lie between windows, but for rank 0's */ \
     SETTING(skew_ns, 0)          /* the wall clock of host 1 is ahead by this */ \
     SETTING(drift_ppm, 0)        /* and its clocks run fast by this */ \
     SETTING(first_rank, 0)       /* added to the ranks of `only_host`, to make duplicates */ \

@@ -36,6 +36,7 @@ typedef struct {
     int64_t launched, start, end;
     uint32_t correlation; /* 0: untraced */
     bool in_graph;
+    uint64_t node;
 } true_run;
 
 typedef struct {
@@ -156,6 +157,7 @@ static inline void report_timing(const true_run *run) {
         .start = run->start,
         .end = run->end,
         .in_graph = run->in_graph,
+        .node = run->node,
         .place = {run->correlation, run->stream, 0, run->work.name ? OP_KERNEL : OP_COPY}};
     if (run->work.name) {
         work.registers = REGISTERS;
@@ -289,7 +291,8 @@ static inline void launch_all(int id, gpu_op op, const sim_work *work, size_t co
                         start,
                         start + work[i].duration,
                         sim.tracing ? sim.correlation : 0,
-                        op == OP_GRAPH};
+                        op == OP_GRAPH,
+                        graph ? graph << 16 | i : 0};
         *LIST_PUSH(sim.truth) = run;
         end = larger(end, run.end);
     }

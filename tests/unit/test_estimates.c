@@ -333,6 +333,18 @@ TEST(a_graph_without_a_description_is_learned) {
     replay_graph(false);
 }
 
+TEST(a_copy_that_the_driver_runs_as_a_kernel_is_counted_as_that) {
+    sim_work nodes[] = {
+        {NULL, 64, .duration = US}, {"gemv", 32, 4 * US, .depth = 1}, {NULL, 64, US, .depth = 2}};
+    instantiate(GRAPH, nodes, COUNT_OF(nodes));
+    nodes[0].name = "memcpy32_post";
+    for (int step = 0; step < 100; step++) {
+        set_tracing(step < 40);
+        launch_all(0, OP_GRAPH, nodes, COUNT_OF(nodes), GRAPH);
+    }
+    assert_int_equal(end_and_judge(0).estimated, 60 * COUNT_OF(nodes));
+}
+
 static void update_graphs(void) {
     sim_work nodes[NODES];
     make_nodes(nodes);
@@ -420,6 +432,28 @@ TEST(finished_work_whose_timing_never_came_gets_an_estimate) {
     assert_true(found.total_error < 0.02 && found.start_error < 50 * US);
 }
 
+TEST(ever_new_shapes_graphs_and_events_take_bounded_room) {
+    enum { ROUNDS = 80000 };
+    const sim_work node = {"norm", 1, .duration = US};
+    for (uint32_t round = 1; round <= ROUNDS; round++) {
+        set_tracing(round % 1000 < 500);
+        launch(0, "norm", round, US);
+        log_call(0, OP_EVENT_RECORD, NULL, "cuEventRecord", 0, (launch_shape){.handle = round});
+        log_call((int)round, OP_EVENT_WAIT, NULL, "cuStreamWaitEvent", 0,
+                 (launch_shape){.handle = round});
+        instantiate(round, &node, 1);
+        think(20 * US);
+    }
+    think(200 * MS);
+    const launch_log *log = &sim.rec.processes.items[0]->log;
+    const durations *known = &log->model->known;
+    assert_true(known->current.learned.count + known->older.learned.count < ROUNDS);
+    assert_true(log->model->graphs.by_handle.count < ROUNDS / 2);
+    assert_true(log->queues.count < ROUNDS / 100);
+    assert_int_equal(log->event_queues.count + log->sampled.count, 0);
+    assert_int_equal(end_and_judge(0).untimed, 0);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         JOB_TEST(a_launch_bound_job_has_its_true_timeline),
@@ -438,12 +472,14 @@ int main(void) {
         JOB_TEST(a_failed_launch_counts_as_nothing),
         JOB_TEST(a_graph_runs_as_it_did_when_traced_but_for_the_gaps),
         JOB_TEST(a_graph_without_a_description_is_learned),
+        JOB_TEST(a_copy_that_the_driver_runs_as_a_kernel_is_counted_as_that),
         JOB_TEST(a_queued_graph_launch_keeps_the_nodes_that_it_had),
         JOB_TEST(graphs_outlive_the_writers_dictionary),
         JOB_TEST(a_node_keeps_its_scopes_when_its_handle_is_used_again),
         JOB_TEST(what_was_learned_outlives_the_writers_dictionary),
         JOB_TEST(a_recorder_that_takes_over_loses_and_doubles_no_launch),
         JOB_TEST(finished_work_whose_timing_never_came_gets_an_estimate),
+        JOB_TEST(ever_new_shapes_graphs_and_events_take_bounded_room),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

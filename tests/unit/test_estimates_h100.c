@@ -68,7 +68,8 @@ static true_run run_of(const tape_dict *dict, tape_event event) {
         event.start,
         event.end,
         sim.tracing ? sim.correlation : 0,
-        kernel->in_graph};
+        kernel->in_graph,
+        0};
 }
 
 static void replay_launch(const tape_dict *dict, const moment *nodes, size_t count,

@@ -44,7 +44,7 @@ static tape_launch launch_of_node(recorder *rec, process_state *job, tape_ref la
     tape_launch site = *tape_get_launch(rec->dict, launch);
     site.name = name_of_work(rec, job, node->spec.name, node->spec.op);
     site.is_kernel = node->spec.op == OP_KERNEL;
-    site.path = node_path(rec, job, node, node->traced_id, (tape_ref)site.path);
+    site.path = node_path(rec, job, node->scope_id, node->traced_id, (tape_ref)site.path);
     return site;
 }
 
@@ -95,10 +95,10 @@ static void write_nodes(recorder *rec, process_state *job, const queue_entry *en
     LIST_EACH(node, graph->nodes) {
         if (node->disabled)
             continue;
-        double start = (double)node->offset * scale + node->gaps_before * gap;
-        double end = start + (double)node->expected.duration * scale;
-        tape_event event = {entry->start + (int64_t)start, entry->start + (int64_t)end,
-                            call->launched, node->site};
+        int64_t start =
+            entry->start + (int64_t)((double)node->offset * scale + node->gaps_before * gap);
+        int64_t end = start + (int64_t)((double)node->expected.duration * scale);
+        tape_event event = {start, end, call->launched, node->site};
         if (node->expected.basis == BASIS_NONE)
             event = (tape_event){call->launched, call->launched, 0, node->site};
         write_event(rec, event, node >= last_few ? remembering : NULL);

@@ -4,6 +4,7 @@
 #include "base/numbers.h"
 
 enum { MAX_NODES = 1 << 19, MAX_GRAPHS = 1 << 15, UNKNOWN_NODE_DURATION = 2000 };
+enum { TEACHING_LAUNCHES = 16 };
 
 void graph_release(graph_version *graph) {
     if (!graph || --graph->references)
@@ -11,6 +12,7 @@ void graph_release(graph_version *graph) {
     LIST_FREE(graph->nodes);
     map_free(&graph->by_handle);
     map_free(&graph->unmatched);
+    map_free(&graph->by_traced_id);
     free(graph);
 }
 
@@ -76,7 +78,7 @@ static graph_version *for_changing(graph_table *all, graph_version *graph) {
         LIST_COPY(graph->nodes, launched->nodes);
         all->node_count += graph->nodes.count;
     }
-    graph->laid_out_for = graph->matching = 0;
+    graph->laid_out_for = graph->matching = graph->last_traced = graph->traced_count = 0;
     return graph;
 }
 
@@ -134,6 +136,7 @@ static uint64_t context_of(const graph_version *graph, const graph_node *node) {
 static void begin_matching(graph_version *graph, uint32_t correlation) {
     graph->matching = correlation;
     map_free(&graph->unmatched);
+    map_free(&graph->by_traced_id);
     for (size_t i = graph->nodes.count; i; i--) {
         graph_node *node = &graph->nodes.items[i - 1];
         node->traced_start = 0;
@@ -146,9 +149,7 @@ static void begin_matching(graph_version *graph, uint32_t correlation) {
 }
 
 /* The k-th work of a kind in a launch is the k-th node of that kind. */
-static graph_node *match(graph_version *graph, const launch_spec *spec, uint32_t correlation) {
-    if (graph->matching != correlation)
-        begin_matching(graph, correlation);
+static graph_node *next_of_kind(graph_version *graph, const launch_spec *spec) {
     uint64_t kind = kind_of(spec);
     size_t place = map_get(&graph->unmatched, kind);
     if (!place)
@@ -175,23 +176,58 @@ static graph_node *discover(graph_table *all, graph_version **graph, uint64_t ha
     return add_node(all, *graph, (graph_node){spec_of_work(work), .depth = (uint32_t)count});
 }
 
+/* In a long window, the first few launches and then one in so many. */
+static bool teaches(graph_version *graph, uint32_t window, const work_record *work) {
+    if (graph->last_traced != work->place.correlation) {
+        graph->last_traced = work->place.correlation;
+        graph->traced_count = graph->traced_in_window == window ? graph->traced_count + 1 : 0;
+        graph->traced_in_window = window;
+    }
+    return !work->node || graph->traced_count < TEACHING_LAUNCHES ||
+           graph->traced_count % TEACHING_LAUNCHES == 0;
+}
+
 const graph_node *graphs_learn(graph_table *all, durations *known, uint64_t handle, int32_t stream,
                                const work_record *work) {
-    launch_spec spec = spec_of_work(work);
     graph_version *graph = current(all, handle);
+    if (graph && !teaches(graph, known->window, work)) {
+        size_t place = map_get(&graph->by_traced_id, work->node);
+        return place ? &graph->nodes.items[place - 1] : NULL;
+    }
+    launch_spec spec = spec_of_work(work);
     graph_node *node = discover(all, &graph, handle, known->window, work);
-    node = node ? node : match(graph, &spec, work->place.correlation);
+    if (!node && graph->matching != work->place.correlation)
+        begin_matching(graph, work->place.correlation);
+    node = node ? node : next_of_kind(graph, &spec);
     if (!node) {
         durations_learn_traced(known, &spec, ~spec_key(&spec), work, 0);
         return NULL;
     }
     durations_learn_traced(known, &node->spec, context_of(graph, node), work, 0);
+    map_put(&graph->by_traced_id, work->node, (size_t)(node - graph->nodes.items) + 1);
     node->traced_id = work->node;
     node->traced_start = work->start;
     node->traced_end = work->end;
     node->on_branch = work->place.stream != stream;
     node->branch = work->place.stream;
     return node;
+}
+
+bool graphs_replace_transfer(graph_table *all, uint64_t handle, gpu_op transfer,
+                             const work_record *kernel) {
+    graph_version *graph = current(all, handle);
+    if (!graph || graph->matching != kernel->place.correlation)
+        return false;
+    LIST_EACH(node, graph->nodes) {
+        if (node->spec.op != transfer || node->disabled || node->traced_start)
+            continue;
+        next_of_kind(graph, &node->spec);
+        node->spec = spec_of_work(kernel);
+        node->next_alike = 0;
+        map_put(&graph->unmatched, kind_of(&node->spec), (size_t)(node - graph->nodes.items) + 1);
+        return true;
+    }
+    return false;
 }
 
 static int by_traced_start(const void *left, const void *right) {

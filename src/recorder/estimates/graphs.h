@@ -28,11 +28,13 @@ typedef struct {
     bool described;                          /* otherwise it is learned from a traced launch */
     uint32_t learned_in_window, discovering; /* the second is that launch's correlation */
     uint64_t last_use;
-    map by_handle;         /* to 1 + the index of a node; made when needed */
-    uint32_t matching;     /* the correlation of the launch that `unmatched` is for */
-    map unmatched;         /* from a kind of node to 1 + the index of the next */
-    uint64_t laid_out_for; /* 1 + the revision of the durations */
-    estimate total;        /* the time in which any node runs */
+    map by_handle;     /* to 1 + the index of a node; made when needed */
+    uint32_t matching; /* the correlation of the launch that `unmatched` is for */
+    map unmatched;     /* from a kind of node to 1 + the index of the next */
+    map by_traced_id;  /* to 1 + the index; for the launches of a window that teach nothing */
+    uint32_t last_traced, traced_in_window, traced_count; /* a correlation, a window, how many */
+    uint64_t laid_out_for;                                /* 1 + the revision of the durations */
+    estimate total;                                       /* the time in which any node runs */
     uint32_t gap_count, enabled_count, weak_count;
     uint64_t sites_for; /* the caller's key for the nodes' sites; 0 after any change */
 } graph_version;
@@ -53,6 +55,10 @@ void graph_release(graph_version *graph);
 /* Learns from the work of a traced launch on `stream`. Gives its node; NULL if it has none. */
 const graph_node *graphs_learn(graph_table *all, durations *known, uint64_t handle, int32_t stream,
                                const work_record *work);
+
+/* The driver has run the next `transfer` of that launch as this kernel of its own. */
+bool graphs_replace_transfer(graph_table *all, uint64_t handle, gpu_op transfer,
+                             const work_record *kernel);
 
 /* Brings `total`, the counts and the nodes' estimates and offsets up to date. */
 void graph_lay_out(graph_version *graph, durations *known);

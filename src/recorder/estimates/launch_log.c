@@ -171,17 +171,33 @@ void log_put_in_order(recorder *rec, process_state *job) {
     }
 }
 
+/* The driver runs some of a graph's copies and memsets as kernels, such as memcpy32_post. */
+static const graph_node *learn_node(recorder *rec, process_state *job, const pending_launch *launch,
+                                    const work_record *work) {
+    process_model *model = job->log.model;
+    uint64_t graph = launch->spec.shape.handle;
+    int32_t stream =
+        (int32_t)tape_get_stream(rec->dict, tape_get_launch(rec->dict, launch->site)->stream)->id;
+    const graph_node *node = graphs_learn(&model->graphs, &model->known, graph, stream, work);
+    if (node || work->place.op != OP_KERNEL)
+        return node;
+    const char *name =
+        tape_get_text(rec->dict, view_text(&job->view, rec->dict, work->header.name));
+    bool copies = !strncmp(name, "memcpy", strlen("memcpy"));
+    if ((copies || !strncmp(name, "memset", strlen("memset"))) &&
+        graphs_replace_transfer(&model->graphs, graph, copies ? OP_COPY : OP_MEMSET, work))
+        return graphs_learn(&model->graphs, &model->known, graph, stream, work);
+    return NULL;
+}
+
 const graph_node *log_learn(recorder *rec, process_state *job, const pending_launch *launch,
                             const work_record *work, int64_t previous_end) {
     process_model *model = job->log.model;
     if (!launch->context)
         return NULL;
     model->traced_work++;
-    if (launch->op == OP_GRAPH) {
-        const tape_launch *site = tape_get_launch(rec->dict, launch->site);
-        return graphs_learn(&model->graphs, &model->known, launch->spec.shape.handle,
-                            (int32_t)tape_get_stream(rec->dict, site->stream)->id, work);
-    }
+    if (launch->op == OP_GRAPH)
+        return learn_node(rec, job, launch, work);
     bool overlaps = previous_end > work->start && previous_end <= work->end;
     if (!launch->timed && work->place.op == launch->op)
         durations_learn_traced(&model->known, &launch->spec, launch->context, work,
