@@ -284,6 +284,15 @@ static inline tape_life ending_of(const report_process *process) {
     return (tape_life){process->ref, process->end, process->code, process->out_of_memory};
 }
 
+/* Whether figures that come from single events lack a part of the period. */
+static inline bool lacks_early_detail(const tape_report *report) {
+    return report->detail_from > report->from;
+}
+
+static inline bool steps_are_lower_bound(const tape_report *report) {
+    return lacks_early_detail(report) && report->steps.source > STEPS_FROM_MARKS;
+}
+
 static inline bool launch_finished(int64_t state) {
     return state == TAPE_LAUNCH_FINISHED || state == TAPE_LAUNCH_TIMED;
 }

@@ -131,6 +131,12 @@ static phrase how_it_ended(tape_life life) {
     }
 }
 
+phrase detail_period_phrase(const tape_report *report) {
+    if (!lacks_early_detail(report))
+        return (phrase){""};
+    return words(", from %s on", duration_text(report->detail_from).text);
+}
+
 phrase end_phrase(tape_life life) {
     return words("%s%s", how_it_ended(life).text, life.out_of_memory ? " (out of memory)" : "");
 }

@@ -20,7 +20,8 @@ phrase scope_phrase(const tape_report *report, int64_t path);           /* " in 
 /* The same, but a long path loses whole scopes from its middle. */
 phrase deep_scope_phrase(const tape_report *report, int64_t path);
 
-phrase end_phrase(tape_life life); /* was killed by SIGKILL (out of memory) */
+phrase detail_period_phrase(const tape_report *report); /* ", from 2 h on"; empty if it is all */
+phrase end_phrase(tape_life life);                      /* was killed by SIGKILL (out of memory) */
 phrase ending_sentence(const report_process *process);
 phrase hang_sentence(const tape_report *report, const report_item *hang);
 phrase suspects_heading(const report_item *hang); /* "one of these 3 kernels"; "" if it has none */

@@ -379,6 +379,17 @@ TEST(endings_of_too_many_processes_are_counted_by_their_kind) {
     assert_contains(page, "kept only this: each exited with status 0");
 }
 
+TEST(steps_that_are_not_marked_say_from_when_on_they_count) {
+    begin(TAPE_MIN_CAP);
+    generator self = {.shape.names = 2, .seed = 4};
+    for (int round = 0; round < 4000; round++)
+        add_scope(&self, new_job(1), 0, 0);
+    report();
+    expect("steps", "{'source': 'scope', 'lower_bound': true}");
+    expect("scopes.0", "{'count': 4000, 'lower_bound': false}");
+    assert_contains(page, " steps, from ");
+}
+
 /* GPUTAPE_CAP_SEEDS tries more of them. */
 TEST(random_jobs_keep_their_totals) {
     const char *wanted = getenv("GPUTAPE_CAP_SEEDS");
@@ -401,6 +412,7 @@ int main(void) {
         REPORT_TEST(many_processes_share_rows_and_no_name_is_given_up),
         REPORT_TEST(of_many_names_each_row_is_whole_or_marked),
         REPORT_TEST(endings_of_too_many_processes_are_counted_by_their_kind),
+        REPORT_TEST(steps_that_are_not_marked_say_from_when_on_they_count),
         REPORT_TEST(random_jobs_keep_their_totals),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -125,7 +125,7 @@ static void add_caveats_of(tape_diff *diff, const measured_run *run, int which) 
     add_caveat(diff, died, CAVEAT_DIED, which);
     add_caveat(diff, report->dropped_events || report->damage.count, CAVEAT_LOSS, which);
     add_caveat(diff, run->too_many_names, CAVEAT_TOO_MANY_NAMES, which);
-    add_caveat(diff, report->detail_from > report->from, CAVEAT_SIZE_CAP, which);
+    add_caveat(diff, lacks_early_detail(report), CAVEAT_SIZE_CAP, which);
     add_caveat(diff, diff->by_step && run->borrows_stalls, CAVEAT_TRACED_STEPS, which);
     add_caveat(diff, diff->by_step && run->measures.items->estimated_ns > 0 && !run->lacks_times,
                CAVEAT_ESTIMATES, which);

@@ -33,7 +33,7 @@ void say_omissions(const tape_report *report, size_t damaged_files, const char *
     if (estimated)
         say("not in %s: exact GPU times between detail windows; that work is marked \"estimated\"",
             what);
-    if (report->summarized && report->detail_from > report->from)
+    if (lacks_early_detail(report))
         say("not in %s: the events before %s, of which the size cap left only totals", what,
             duration_text(report->detail_from).text);
     LIST_EACH(gap, report->gaps)

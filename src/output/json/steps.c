@@ -80,9 +80,10 @@ json_t *json_steps(tape_report *report) {
     const report_steps *steps = &report->steps;
     bool judged = steps->steady_count > 0;
     return JSON_OBJECT(
-        {"count", json_amount(steps->count)}, {"processes", json_amount(steps->processes)},
-        {"mean_ns", json_amount(steps->mean_ns)}, {"p50_ns", json_amount(steps->p50_ns)},
-        {"p99_ns", json_amount(steps->p99_ns)},
+        {"count", json_amount(steps->count)},
+        {"lower_bound", json_boolean(steps_are_lower_bound(report))},
+        {"processes", json_amount(steps->processes)}, {"mean_ns", json_amount(steps->mean_ns)},
+        {"p50_ns", json_amount(steps->p50_ns)}, {"p99_ns", json_amount(steps->p99_ns)},
         {"source", json_text(step_source_name(steps->source))},
         {"scope", json_path(report, steps->scope)},
         {"kernel", json_text(steps->kernel ? steps->kernel->full : NULL)},

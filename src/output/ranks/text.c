@@ -58,7 +58,10 @@ static void print_traffic(const text_page *page) {
                                     "algorithm", "bus"}};
     for (size_t i = 0; i < rows_shown(page, ranks->traffic.count); i++)
         add_traffic(&table, &ranks->traffic.items[i]);
-    table_print(page->out, "Collectives (means; the transfer begins when the last rank arrives)",
+    table_print(page->out,
+                words("Collectives%s (means; the transfer begins when the last rank arrives)",
+                      detail_period_phrase(page->report).text)
+                    .text,
                 &table, ranks->traffic.count);
     if (ranks->traffic.count && ranks->jobs.count == 1 && ranks->jobs.items->missing.count)
         print_line(page->out, 2, "Ranks are missing, so a transfer may include waiting for them.");

@@ -14,6 +14,8 @@ static void print_totals(const text_page *page) {
         add_words(&line, " in %s processes together", count_text(steps->processes).text);
     if (timed_on_gpu(steps->source) && steps->process->missed_gpu)
         add_words(&line, " seen while tracing");
+    if (steps_are_lower_bound(report))
+        add_words(&line, "%s", detail_period_phrase(report).text);
     if (steps->mean_ns != UNKNOWN)
         add_words(&line, ": mean %s, p50 %s, p99 %s", duration_text(steps->mean_ns).text,
                   duration_text(steps->p50_ns).text, duration_text(steps->p99_ns).text);
@@ -45,7 +47,11 @@ static void print_processes(const text_page *page) {
         SET_CELLS(row, count_text(each->count), duration_text(each->mean_ns),
                   duration_text(each->p50_ns), duration_text(each->p99_ns));
     }
-    table_print(page->out, "Steps of each process (the slowest first)", &table, sorted.count);
+    table_print(page->out,
+                words("Steps of each process%s (the slowest first)",
+                      detail_period_phrase(page->report).text)
+                    .text,
+                &table, sorted.count);
     LIST_FREE(sorted);
 }
 

@@ -94,10 +94,10 @@ void kept_finish(tape_summary *summary);
 /* choice.c: the largest names whose rows, of all processes together, fit about `max_events`. */
 typedef struct name_choice name_choice;
 name_choice *choose_names(tape_dict *dict, const summary_rows *rows, size_t max_events);
-void choice_free(name_choice *choice);
-row_key chosen_key(const name_choice *choice, const summary_row *row); /* its own, if it is kept */
-size_t pooled_events(const name_choice *choice, const summary_rows *rows);
-void choice_mark_merges(const name_choice *choice, summary_rows *stored);
+void choice_free(name_choice *self);
+row_key chosen_key(const name_choice *self, const summary_row *row); /* its own, if it is kept */
+size_t pooled_events(const name_choice *self, const summary_rows *rows);
+void choice_mark_merges(const name_choice *self, summary_rows *stored);
 
 static inline size_t events_of_row(const summary_row *row) {
     return 1 + (row->extras && row->extras->numbers.count);
