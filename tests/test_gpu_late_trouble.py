@@ -75,7 +75,7 @@ def test_a_stuck_collective_is_named_or_among_few(tape, tmp_path, kind):
 @pytest.mark.parametrize("seed", range(2))
 def test_a_killed_job_keeps_its_last_launches(tape, seed):
     job = program("late_trouble", "killed", seed)
-    done, result = run(tape, job, mode=None, status=128 + signal.SIGKILL)
+    done, result = run(tape, job, mode=None, status=-signal.SIGKILL)
     last = done.stdout.split()[1]
     assert last in max(result["last_launches"], key=lambda launch: launch["start_ns"])["name"]
     in_last_step = int(last.removeprefix("stage<").removesuffix(">")) + 1

@@ -39,12 +39,14 @@ static known_work *work_of(caller *self, const call_facts *facts, gpu_op op) {
 }
 
 /* CUPTI tells how a traced launch fares. For any other, markers and events must. */
-static uint32_t plan_probes(caller *self, known_work *work, bool is_graph, uint64_t tick) {
+static uint32_t follow_work(caller *self, known_work *work, bool is_graph, uint64_t tick) {
     uint32_t flags = 0;
     if (atomic_load_explicit(&traces_launches, memory_order_relaxed)) {
         work->samples = UINT8_MAX;
     } else if (self->stream) {
-        flags = stream_needs_marker(self->stream, work, is_graph, tick) ? LOGGED_MARKED : 0;
+        if (stream_needs_marker(self->stream, work, is_graph, tick) &&
+            stream_mark(self, self->stream, tick))
+            flags = LOGGED_MARKED;
         self->sample = event_timing_choose(self->stream, work, tick);
     }
     work->launches += work->launches < UINT8_MAX;
@@ -70,7 +72,7 @@ static void write_call(caller *self, const call_facts *facts, gpu_op op) {
         return;
     logged_record *entry = ring_append(owner, RECORD_LOGGED, sizeof *entry, name);
     uint64_t tick = self->called_at = entry->call.header.tick;
-    uint32_t flags = work ? plan_probes(self, work, op == OP_GRAPH, tick) : 0;
+    uint32_t flags = work ? follow_work(self, work, op == OP_GRAPH, tick) : 0;
     entry->call.place = place;
     entry->call.function = function;
     entry->stack = stack;
@@ -80,8 +82,6 @@ static void write_call(caller *self, const call_facts *facts, gpu_op op) {
     /* The recorder's core has these lines, and the driver's locks would wait for our stores. */
     __builtin_prefetch((char *)entry + PREFETCHED_BYTES, true);
     __builtin_prefetch((char *)entry + PREFETCHED_BYTES + sizeof *entry, true);
-    if (flags & LOGGED_MARKED)
-        stream_mark(self, self->stream, tick);
     if (flags & LOGGED_SAMPLED)
         event_timing_begin(self, self->sample, tick);
 }

@@ -103,19 +103,22 @@ bool stream_needs_marker(stream_log *stream, known_work *work, bool is_graph, ui
     return marks && stream->context->progress_on_gpu;
 }
 
-static void queue_marker(stream_log *stream, CUstream handle, uint64_t tick) {
+static bool queue_marker(stream_log *stream, CUstream handle, uint64_t tick) {
     CUdeviceptr word = stream->context->progress_on_gpu + sizeof tick * (size_t)(stream - streams);
-    if (cuda.cuStreamWriteValue64_v2(handle, word, tick, CU_STREAM_WRITE_VALUE_NO_MEMORY_BARRIER) ==
-        CUDA_SUCCESS)
+    bool queued = cuda.cuStreamWriteValue64_v2(handle, word, tick, CU_STREAM_WRITE_VALUE_DEFAULT) ==
+                  CUDA_SUCCESS;
+    if (queued)
         STORE(stream->last_marker, tick);
+    return queued;
 }
 
-void stream_mark(caller *self, stream_log *stream, uint64_t tick) {
+bool stream_mark(caller *self, stream_log *stream, uint64_t tick) {
     own_calls++;
-    queue_marker(stream, LOAD(stream->handle), tick);
+    bool queued = queue_marker(stream, LOAD(stream->handle), tick);
     own_calls--;
     caller_count(self, COUNT_MARKERS);
     allowance_spend(FOR_MARKERS, tick);
+    return queued;
 }
 
 void stream_note_wait(stream_log *stream, uint64_t tick) {

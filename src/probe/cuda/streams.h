@@ -48,7 +48,7 @@ static inline gpu_place stream_place(const stream_log *stream) {
 /* Counts an untraced kernel or graph, launched at that tick, among the stream's suspects. True if a
  * marker must go before it. */
 bool stream_needs_marker(stream_log *stream, known_work *work, bool is_graph, uint64_t tick);
-void stream_mark(caller *self, stream_log *stream, uint64_t tick);
+bool stream_mark(caller *self, stream_log *stream, uint64_t tick); /* false if it is refused */
 
 /* A wait that began at that tick has returned. */
 void stream_note_wait(stream_log *stream, uint64_t tick);
