@@ -12,7 +12,7 @@
 #include <sys/param.h>
 
 enum { LARGEST_SEGMENT = 4 << 20, LARGEST_SUMMARY = 4 << 20, SMALL_FILES = 4096 };
-enum { HEADROOM_AN_ENTRY = 128, LARGEST_LIVE_RESERVE = 256 << 10 };
+enum { HEADROOM_AN_ENTRY = 128 };
 
 /* How the cap is shared. While a summary or a live state is replaced, there are two of it. */
 typedef struct {
@@ -77,7 +77,7 @@ tape_writer *tape_writer_open(const char *tape, const char *track, int64_t max_b
     restart_packer(writer);
     writer->vital.dict = writer->dict;
     if (live_open(&writer->live, &store.track, &writer->store.head, writer->dict,
-                  MIN(writer->limits.total / 32, LARGEST_LIVE_RESERVE))) {
+                  writer->limits.total / 256)) {
         inherit_vital(writer);
         return writer;
     }

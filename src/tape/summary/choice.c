@@ -64,7 +64,7 @@ static void add_sizes_up(name_choice *self) {
 static void recall_history(name_choice *self, const summary_rows *rows) {
     merge_history history = history_of(self->dict, rows);
     LIST_EACH(entry, self->names)
-        entry->may_lack = history_may_lack(&history, entry->name) ||
+        entry->may_lack = entry->rank >= self->kept || history_may_lack(&history, entry->name) ||
                           (entry->parent && entry_at(self, entry->parent)->may_lack);
     history_free(&history);
 }
@@ -164,11 +164,11 @@ name_choice *choose_names(tape_dict *dict, const summary_rows *rows, size_t max_
     LIST_EACH(row, rows->all)
         add_row(self, *row);
     add_sizes_up(self);
-    recall_history(self, rows);
-    size_t longest = rank_names(self);
-    keep_names(self, longest < max_events ? longest : max_events);
+    size_t longest = rank_names(self), likely = max_events - max_events / 16;
+    keep_names(self, longest < likely ? longest : likely);
     for (size_t events; self->kept && (events = pooled_events(self, rows)) > max_events;)
         keep_names(self, (size_t)(0.95 * (double)self->kept * (double)max_events / (double)events));
+    recall_history(self, rows);
     return self;
 }
 
@@ -195,7 +195,7 @@ void choice_mark_merges(const name_choice *self, summary_rows *stored) {
         }
     }
     LIST_EACH(entry, self->names) {
-        if (entry->rank >= self->kept || entry->may_lack || is_others(self->dict, entry->name) ||
+        if (entry->may_lack || is_others(self->dict, entry->name) ||
             !map_get(&merged_places, merge_place_of(self->dict, entry->name)))
             continue;
         uint64_t number = map_get(&first_rows, hash_of_key(entry->name));

@@ -100,8 +100,11 @@ summary_rows rows_to_store(tape_summary *summary, size_t max_events) {
     ranking named = {0};
     LIST_EACH(row, rows->all) {
         row_key key = chosen_key(choice, *row);
-        if (!memcmp(&key, &(*row)->key, sizeof key))
-            *LIST_PUSH(named) = (ranked_row){*row, 0};
+        if (memcmp(&key, &(*row)->key, sizeof key) != 0) {
+            row_merge(rows_get(&self.stored, key), *row);
+            continue;
+        }
+        *LIST_PUSH(named) = (ranked_row){*row, 0};
         uint64_t hash = hash_of_key(pooled(key));
         if (row_has_totals(*row))
             map_put(&self.sharers, hash, map_get(&self.sharers, hash) + 1);
@@ -112,11 +115,6 @@ summary_rows rows_to_store(tape_summary *summary, size_t max_events) {
         bool own = row_has_totals(row) && !map_get(&summary->forgotten, row->key.process) &&
                    can_keep_process(&self, row);
         row_merge(rows_get(&self.stored, own ? row->key : pooled(row->key)), row);
-    }
-    LIST_EACH(row, rows->all) {
-        row_key key = chosen_key(choice, *row);
-        if (memcmp(&key, &(*row)->key, sizeof key) != 0)
-            row_merge(rows_get(&self.stored, key), *row);
     }
     choice_mark_merges(choice, &self.stored);
     choice_free(choice);

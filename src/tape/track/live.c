@@ -9,7 +9,7 @@
 #include <sys/statvfs.h>
 #include <unistd.h>
 
-enum { LEAST_RESERVE = 32 << 10, SHARES_OF_FREE_ROOM = 16 };
+enum { LEAST_RESERVE = 32 << 10, LARGEST_RESERVE = 256 << 10, SHARES_OF_FREE_ROOM = 16 };
 
 /* It ends the bookmark of a live file whose first events are vital ones, and no part of the state.
  */
@@ -84,8 +84,9 @@ static void set_aside(live_store *live, int64_t number, int64_t content_size) {
 
 bool live_open(live_store *live, const track_id *track, track_head *head, tape_dict *dict,
                int64_t reserve) {
-    *live = (live_store){
-        .files = {-1, -1}, .reserve = reserve, .packer = packer_new(dict, SEGMENT_MAX_BYTES / 2)};
+    *live = (live_store){.files = {-1, -1},
+                         .reserve = MAX(LEAST_RESERVE, MIN(reserve, LARGEST_RESERVE)),
+                         .packer = packer_new(dict, SEGMENT_MAX_BYTES / 2)};
     head->past_damage |= !inherit(live, track, head, dict);
     for (int i = 0; i < 2; i++) {
         live->files[i] = track_open(track, FILE_LIVE, i, O_RDWR | O_CREAT);
