@@ -1,8 +1,10 @@
 """Findings on tapes from an H100, and on recordings of the stand-in GPU."""
 
 import pytest
-from standin_cuda.driving import NEEDS_STANDIN, US, run
+from running import stopped
+from standin_cuda.driving import NEEDS_STANDIN, US, recording, run
 from support import ROOT, gputape, report
+from traces import call, imported, launched, step, work, write
 
 TAPES = ROOT / "tests" / "fixtures" / "tapes"
 
@@ -50,3 +52,40 @@ def test_a_recorded_readback(tape):
     _, result = run(tape, "init; repeat 12; kernel gemm 2000; download 4 2; sync; sleep 100; done")
     waits = result["idle"][0]["parts"]["synchronisation"]
     assert waits["count"] > 0 and waits["ns"] > 0
+
+
+@NEEDS_STANDIN
+def test_a_stopped_job_leaves_no_idle_time(tape):
+    work = "kernel gemm 100; sync"
+    with recording(tape, f"init; {work}; pause; {work}") as job:
+        job.await_pause()
+        with stopped(job.pid):
+            job.await_report(lambda result: "stopped" in {gap["reason"] for gap in result["gaps"]})
+        job.resume()
+        (idle,) = job.finish()["idle"]
+    assert idle["parts"]["stopped"]["ns"] == idle["idle_ns"] > 0
+
+
+def report_of_trace(folder, events):
+    return report(imported(folder, write(folder / "trace.json", events))[0])
+
+
+def test_a_blocking_call_at_the_start_of_a_trace_is_no_start_up(tmp_path):
+    events = launched("prepare", 1, 1000)
+    events += [call("cudaMemcpy", 2, 5000, 300_000_000)]
+    events += [work("gpu_memcpy", "Memcpy DtoH (Device -> Pinned)", 2, 300_000_000, 2000, bytes=8)]
+    for number in range(20):
+        events += launched("decode", 3 + number, 300_100_000 + number * 50_000, 49_000)
+    (finding,) = report_of_trace(tmp_path, events)["findings"]
+    assert finding["evidence"]["call"] == "cudaMemcpy"
+    assert finding["cost_ns"] == pytest.approx(300e6, rel=0.01)
+
+
+def test_a_profilers_steps_last_as_long_as_their_gpu_work(tmp_path):
+    events = []
+    for number in range(6):
+        events += [step(number, 1000 + number * 2_000_000, 2_000_000)]
+        events += [call("cudaLaunchKernel", number + 1, 2000 + number * 2_000_000)]
+        events += [work("kernel", "gemm", number + 1, 9000 + number * 30_000_000, 30_000_000)]
+    steps = report_of_trace(tmp_path, events)["steps"]
+    assert (steps["count"], steps["p50_ns"], steps["host_ran_ahead"]) == (6, 30_000_000, True)

@@ -59,6 +59,45 @@ def test_a_slowdown_names_the_kernel_and_not_the_wait_for_it():
     assert "waiting" not in json.dumps(finding)
 
 
+def kinds_of(result):
+    return [finding["kind"] for finding in result["findings"]]
+
+
+def test_lightnings_training_and_validation_are_different_steps():
+    steps = report(TAPES / "lightning.tape")["steps"]
+    assert (steps["count"], steps["validation"]["count"], steps["slow"]["count"]) == (48, 50, 0)
+    assert steps["p50_ns"] == pytest.approx(60e6, rel=0.01)
+
+
+def test_the_warm_up_of_generate_is_in_no_finding_and_no_percentile():
+    result = report(TAPES / "generate.tape")
+    assert kinds_of(result) == ["launch_bound"]
+    assert result["idle"][0]["steady"]["from_ns"] == result["steps"]["steady"]["from_ns"]
+    assert result["steps"]["p99_ns"] < 13e6
+
+
+def test_a_stall_after_the_last_work_comes_first_and_weights_are_no_data():
+    result = report(TAPES / "gil.tape")
+    assert kinds_of(result)[:2] == ["death", "stall"] and "waiting_for_data" not in kinds_of(result)
+    assert result["findings"][1]["cost_ns"] == pytest.approx(85.5e9, rel=0.01)
+
+
+def test_a_graph_decode_is_not_blamed_for_its_tracing():
+    result = report(TAPES / "graph_decode.tape")
+    assert kinds_of(result) == []
+    overhead_ns = result["idle"][0]["parts"]["gputape_overhead"]["ns"] / result["steps"]["count"]
+    assert result["steps"]["p50_ns"] - overhead_ns == pytest.approx(0.95e6, rel=0.03)
+
+
+def test_the_busy_table_leaves_start_up_out():
+    table = gputape("report", TAPES / "jax.tape").stdout.split("GPU busy time")[1].split("Why")[0]
+    assert "after start-up" in table and "98.9%" in table and "of span" not in table
+
+
+def test_a_measured_launch_makes_no_slow_step():
+    assert report(TAPES.parent / "tutorial/measured")["steps"]["slow"]["count"] == 0
+
+
 def test_a_late_rank_comes_first():
     late = report(TAPES / "late_rank.tape")["findings"][0]
     assert (late["kind"], late["evidence"]["rank"]) == ("late_rank", 1)

@@ -3,9 +3,12 @@
  * how. */
 #pragma once
 #include "analysis/kernel_names.h"
+#include "base/clock.h"
 #include "base/error.h"
 #include "tape/kinds.h"
 #include <stdbool.h>
+
+#define SHORTEST_JUDGED_STEP (100 * MICROSECOND)
 
 typedef enum {
     STEPS_NONE,
@@ -79,6 +82,11 @@ typedef struct {
 
 typedef LIST(process_steps) steps_of_processes;
 
+/* Steps of another kind between those of training, such as validation batches. */
+typedef struct {
+    int64_t count, mean_ns, p50_ns, p99_ns;
+} evaluation_steps;
+
 /* Which process to follow. All zeros leaves it to the report. */
 typedef struct {
     bool given, by_pid; /* or else by rank */
@@ -88,6 +96,7 @@ typedef struct {
 bool step_choice_parse(const char *text, step_choice *choice, failure *why); /* "rank=3" */
 bool step_choice_allows(step_choice choice, const struct report_process *process);
 
+/* After report_explain, the mean and the percentiles leave the warm-up out. */
 typedef struct {
     int64_t count, processes, mean_ns, p50_ns, p99_ns;
     step_source source;
@@ -98,6 +107,8 @@ typedef struct {
     tape_ref scope;                       /* of STEPS_FROM_SCOPE; a number in a name reads N */
     const kernel_name *kernel;            /* that begins a step, if a kernel does */
     job_steps list;                       /* by time, and disjoint; a sample if they are many */
+    bool host_ran_ahead;                  /* so its steps end when the GPU has done their work */
+    evaluation_steps evaluation;
 
     /* The steady state: list.items from warm_up on. steady_count is 0 if there is none. */
     size_t warm_up;

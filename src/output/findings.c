@@ -46,6 +46,7 @@ const finding_style finding_styles[FINDING_KIND_COUNT] = {
     [FINDING_WAITING_FOR_DATA] = {"waiting_for_data", .word = word_waiting_for_data},
     [FINDING_SYNCHRONISATION] = {"synchronisation", .word = word_synchronisation},
     [FINDING_HOST_WORK] = {"host_work", .word = word_host_work},
+    [FINDING_STALL] = {"stall", .word = word_stall},
     [FINDING_LAUNCH_BOUND] = {"launch_bound", .word = word_launch_bound},
     [FINDING_TINY_KERNELS] = {"tiny_kernels", .word = word_tiny_kernels},
     [FINDING_HELD_BACK] = {"held_back", .word = word_held_back},

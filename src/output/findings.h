@@ -20,9 +20,9 @@ typedef struct {
 extern const finding_style finding_styles[FINDING_KIND_COUNT];
 
 /* findings_gpu.c */
-finding_wording word_waiting_for_data, word_synchronisation, word_host_work, word_launch_bound,
-    word_tiny_kernels, word_held_back, word_pageable_copies, word_unoverlapped_copies,
-    word_throttling;
+finding_wording word_waiting_for_data, word_synchronisation, word_host_work, word_stall,
+    word_launch_bound, word_tiny_kernels, word_held_back, word_pageable_copies,
+    word_unoverlapped_copies, word_throttling;
 
 /* json/findings.c */
 json_t *json_finding(tape_report *report, const report_finding *finding);

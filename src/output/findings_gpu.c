@@ -90,6 +90,11 @@ finding_words word_waiting_for_data(const tape_report *report, const report_find
     return with_others(report, finding, text, next_step);
 }
 
+static bool manages_memory(const char *call) {
+    return call &&
+           (strcasestr(call, "free") || strcasestr(call, "alloc") || strcasestr(call, "register"));
+}
+
 finding_words word_synchronisation(const tape_report *report, const report_finding *finding) {
     const char *object = evidence_of(finding, "waited_for").text;
     const char *call = evidence_of(finding, "call").text;
@@ -108,6 +113,13 @@ finding_words word_synchronisation(const tape_report *report, const report_findi
         next_step =
             words("Look for torch.tensor(..., device=...) or .to(device) in the loop. Make "
                   "the value once, or upload it from pinned memory with non_blocking=True.");
+    } else if (manages_memory(call)) {
+        next_step =
+            words("That call blocks. Allocate once and reuse the memory, or take it from a pool, "
+                  "and do not empty the allocator's cache in the loop.");
+    } else if (call && !strcasestr(call, "sync")) {
+        next_step =
+            words("That call blocks. Move it out of the loop, or use its asynchronous form.");
     }
     add_words(&text,
               " because the host stopped %s %s%s. Each time the queue ran dry; the host "
@@ -128,6 +140,27 @@ finding_words word_host_work(const tape_report *report, const report_finding *fi
                   ? "A CPU profiler such as py-spy shows what the host does there."
                   : "Scopes around the parts of the loop, or a CPU profiler such as py-spy, show "
                     "what the host does then."));
+}
+
+finding_words word_stall(const tape_report *report, const report_finding *finding) {
+    bool is_before = strcmp(evidence_of(finding, "when").text, "before_first_work") == 0;
+    const char *call = evidence_of(finding, "call").text;
+    double cpu = evidence_of(finding, "cpu_use").number;
+    phrase text = words("Stall: the job ran for %s (%s of the time) %s GPU work, at %s%s%s.",
+                        duration_text(finding->cost_ns).text,
+                        share_text(evidence_of(finding, "share").number).text,
+                        is_before ? "before its first" : "after its last",
+                        time_of(finding, is_before ? "to_ns" : "from_ns").text,
+                        amount_of(finding, "scope") ? "," : "",
+                        deep_scope_phrase(report, amount_of(finding, "scope")).text);
+    if (call)
+        add_words(&text, " It was in %s.", fitted(call, CALL_COLUMNS).text);
+    if (!isnan(cpu))
+        add_words(&text, " Meanwhile %s used %s of a core.", process_phrase(finding->process).text,
+                  share_text(cpu).text);
+    return (finding_words){
+        text, words("A stack dump, such as py-spy dump gives, shows what the host %s then.",
+                    cpu < 0.5 ? "waits for" : "does")};
 }
 
 static bool mostly_in_graphs(const report_finding *finding) {
@@ -166,6 +199,9 @@ finding_words word_held_back(const tape_report *report, const report_finding *fi
     phrase text = idle_for(report, finding, "Held back");
     add_words(&text, " although work had been launched, in %s%s.",
               gaps_phrase(finding, "gap", "gaps").text, where_idle(report, finding).text);
+    const char *call = evidence_of(finding, "call").text;
+    if (call)
+        add_words(&text, " Meanwhile the host waited in %s.", fitted(call, CALL_COLUMNS).text);
     return with_others(report, finding, text,
                        words("Look for a wait on another GPU's event, a host callback in the "
                              "stream, a slow launch call, another program on this GPU, or work "

@@ -33,9 +33,9 @@ const char *throttle_name(int reason) {
 
 const char *idle_cause_name(idle_cause cause) {
     static const char *const names[IDLE_CAUSE_COUNT] = {
-        "waiting_for_data", "synchronisation", "copies",          "host_work",
-        "launch_bound",     "between_kernels", "held_back",       "start_up",
-        "not_traced",       "unknown",         "gputape_overhead"};
+        "waiting_for_data", "synchronisation", "copies",           "host_work",
+        "launch_bound",     "between_kernels", "held_back",        "start_up",
+        "not_traced",       "unknown",         "gputape_overhead", "stopped"};
     return names[cause];
 }
 

@@ -67,7 +67,7 @@ static void look_for_rival(recorder *rec, const process_state *root) {
                   rival);
 }
 
-/* Only a process that wrote nothing in this pass can be, which spares reading /proc. */
+/* One that wrote scopes in this pass was running, which spares reading /proc. */
 static void note_if_stopped(recorder *rec, process_state *job, bool was_silent) {
     process_status status;
     bool stopped = was_silent && job->rings.count && !job->gone && job->pidfd >= 0 &&

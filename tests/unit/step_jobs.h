@@ -62,7 +62,7 @@ static inline void run_work(simulation *run, tape_ref site, double ns) {
     int64_t start = larger(run->gpu + 500, run->host + 5000);
     run->gpu = start + (int64_t)(ns * run->gpu_level * (0.974 + 0.052 * uniform(run)));
     if (!run->resting)
-        add(site, start, run->gpu, BOOT + run->host);
+        add(site, start, run->gpu, BOOT + run->host - 1); /* the call takes some time */
 }
 
 static inline void run_kernel(simulation *run, job in, const char *name, double size) {

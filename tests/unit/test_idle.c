@@ -136,7 +136,7 @@ TEST(the_time_before_the_first_work_is_told) {
     run_kernels(&sim, "gemm", 1000, MS, US);
     report_plan();
     expect_findings("");
-    expect_words("Not counted here: 4.00 s before its first work.");
+    expect_words("The job also ran for 4.00 s before this GPU's first work.");
 }
 
 TEST(a_window_has_its_own_findings) {

@@ -145,8 +145,7 @@ TEST(a_long_job_is_judged_by_stretches) {
     plan.evaluate_every = 500;
     simulate(plan);
     report();
-    expect("steps", "{'count': 3000, 'slow': {'count': 5, 'every': 500}}");
-    expect("steps.slow.examined.4.more_work", "true");
+    expect("steps", "{'count': 3000, 'slow': {'count': 0}, 'validation': {'count': 120}}");
 }
 
 TEST(a_graph_for_each_layer_makes_no_step) {
@@ -251,6 +250,120 @@ TEST(a_series_keeps_the_slowest_of_millions_and_a_fair_sample) {
     LIST_FREE(kept);
 }
 
+/* Epochs of training and then of validation. A kernel comes twice in each batch, and in training
+ * about evenly. */
+static void report_epochs(job_plan plan, int training, int validation,
+                          const char *validation_scope) {
+    begin_anew();
+    simulation run = begin_simulation(plan);
+    for (int epoch = 0; epoch < 3; epoch++) {
+        for (int batch = 0; batch < training + validation; batch++) {
+            bool trains = batch < training;
+            int64_t began = enter(&run, trains ? plan.scope : validation_scope, plan.scope);
+            for (int part = 0; part < (trains ? (int)larger(plan.batches, 1) : 1); part++) {
+                run_kernel(&run, run.in, "cast", 0.1);
+                run_forward(&run);
+                run_kernel(&run, run.in, "cast", 0.1);
+                if (trains)
+                    run_backward(&run);
+            }
+            run_kernel(&run, run.in, trains ? plan.optimizer : "accuracy", 1);
+            leave(&run, began);
+            if (plan.marks)
+                add(tape_put_step(dict, (tape_step){run.in.thread}), run.host, run.host, -1);
+        }
+    }
+    report();
+    expect("steps", words("{'count': %d, 'validation': {'count': %d}, 'slow': {'count': 0}}",
+                          3 * training, 3 * validation)
+                        .text);
+    assert_true(number_at("steps.p99_ns") < 1.1 * (double)number_at("steps.p50_ns"));
+    assert_true(number_at("steps.validation.p99_ns") < 0.7 * (double)number_at("steps.p50_ns"));
+}
+
+TEST(training_and_validation_are_different_steps) {
+    for (int validation = 4; validation <= 100; validation *= 5) {
+        job_plan plan = gpu_bound(0);
+        report_epochs(plan, 16, validation, NULL);
+        plan.batches = 3;
+        report_epochs(plan, 16, validation, NULL);
+        plan.scope = "training_step";
+        report_epochs(plan, 16, validation, "validation_step");
+        plan.scope = "step";
+        report_epochs(plan, 16, validation, "step");
+        plan.marks = true;
+        report_epochs(plan, 16, validation, "step");
+    }
+}
+
+static void report_one_pass(const char *layer_scope, const char *attention) {
+    begin_anew();
+    simulation run = begin_simulation(gpu_bound(0));
+    int64_t pass = enter(&run, "forward", layer_scope);
+    for (int layer = 0; layer < 24; layer++) {
+        int64_t began =
+            enter(&run, words("%s%d", layer_scope ? layer_scope : "", layer).text, layer_scope);
+        const char *const names[] = {"norm", "qkv", "rotate", attention, "project", "up", "down"};
+        for (size_t i = 0; i < COUNT_OF(names); i++)
+            run_kernel(&run, run.in, names[i], 1);
+        run.host = run.gpu;
+        leave(&run, began);
+    }
+    leave(&run, pass);
+    report();
+}
+
+TEST(the_layers_of_a_single_pass_are_no_steps) {
+    report_one_pass("nn.Module: Mixer_", "mix");
+    expect("steps.count", "0");
+    report_one_pass("model.layers.", "mix");
+    expect("steps.count", "0");
+    report_one_pass(NULL, "paged_attention");
+    expect("steps.count", "0");
+    report_one_pass("request ", "mix");
+    expect("steps.count", "24");
+}
+
+TEST(what_repeats_in_one_call_of_a_model_is_no_step) {
+    begin(0);
+    job in = new_job(1);
+    tape_ref model = path(0, "nn.Module: Llama_0");
+    for (int64_t layer = 0; layer < 24; layer++)
+        add(scope(in, path(model, "attend")), layer * MILLISECOND, (layer + 1) * MILLISECOND, 0);
+    add(scope(in, model), 0, 24 * MILLISECOND, 0);
+    report();
+    expect("steps.count", "0");
+}
+
+TEST(a_kernel_that_runs_beside_the_steps_holds_none_up) {
+    begin(0);
+    job in = new_job(1), side = in;
+    side.stream = tape_put_stream(dict, (tape_stream){in.process, in.device, 8});
+    for (int64_t step = 0, now = 1; step < 100; step++, now += 10 * MILLISECOND) {
+        add(kernel(in, 0, "gemm"), now, now + 5 * MILLISECOND, BOOT + now);
+        if (step % 20 == 3)
+            add(kernel(side, 0, "checkpoint"), now + 1, now + 100 * MILLISECOND, BOOT + now + 1);
+        add(tape_put_step(dict, (tape_step){in.thread}), now + 9 * MILLISECOND,
+            now + 9 * MILLISECOND, step);
+    }
+    report();
+    expect("steps", "{'host_ran_ahead': false, 'slow': {'count': 0}, 'steady': {'count': 99}}");
+}
+
+TEST(warm_up_is_in_no_percentile_of_any_rank) {
+    for (int marks = 0; marks < 2; marks++) {
+        job_plan plan = gpu_bound(40);
+        plan.marks = marks;
+        plan.ranks = 3;
+        plan.warm_up = 3;
+        report_simulated(plan);
+        assert_true(number_at("steps.steady.warm_up_steps") > 0);
+        const char *const routes[] = {"steps.mean_ns", "steps.p99_ns", "steps.by_process.2.p99_ns"};
+        for (size_t i = 0; i < COUNT_OF(routes); i++)
+            assert_in_range(number_at(routes[i]), 19 * MILLISECOND, 21 * MILLISECOND);
+    }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         REPORT_TEST(the_h100_tapes_have_no_annotations_but_steps),
@@ -271,6 +384,11 @@ int main(void) {
         REPORT_TEST(no_step_spans_a_rest_of_budget_mode),
         REPORT_TEST(threads_that_step_side_by_side_are_not_mixed),
         REPORT_TEST(a_window_has_only_its_steps),
+        REPORT_TEST(training_and_validation_are_different_steps),
+        REPORT_TEST(the_layers_of_a_single_pass_are_no_steps),
+        REPORT_TEST(what_repeats_in_one_call_of_a_model_is_no_step),
+        REPORT_TEST(a_kernel_that_runs_beside_the_steps_holds_none_up),
+        REPORT_TEST(warm_up_is_in_no_percentile_of_any_rank),
         REPORT_TEST(a_series_keeps_the_slowest_of_millions_and_a_fair_sample),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -185,7 +185,8 @@ TEST(a_host_that_runs_ahead_has_no_slow_steps) {
             add(tape_put_step(dict, (tape_step){run.in.thread}), run.host, run.host, step);
         }
         report();
-        assert_contains(page, "the host had run ahead");
+        expect("steps", "{'host_ran_ahead': true, 'slow': {'count': 0}, 'slowdown': null}");
+        assert_in_range(number_at("steps.p50_ns"), 940 * MICROSECOND, 965 * MICROSECOND);
         assert_false(focus_on("slowdown") || focus_on("slow_steps"));
     }
 }

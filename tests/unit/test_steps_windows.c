@@ -17,7 +17,7 @@ TEST(a_window_is_no_warm_up_slow_step_or_slowdown) {
         report_simulated(plan);
         expect("steps", "{'count': 600, 'steady': {'warm_up_steps': 0}, 'slow': {'count': 0},"
                         "'slowdown': null}");
-        assert_in_range(number_at("steps.by_process.0.p99_ns"), 12 * MILLISECOND, 15 * MILLISECOND);
+        assert_in_range(number_at("steps.p99_ns"), 12 * MILLISECOND, 15 * MILLISECOND);
     }
 }
 

@@ -84,7 +84,8 @@ static void note_untraced_launch(measurer *self, const tape_event *launch) {
 static void add_to_step(measurer *self, const site_measures *site, const tape_event *event) {
     measured_run *run = self->run;
     const report_steps *steps = &run->report->steps;
-    bool by_launch = site->is_work && !timed_on_gpu(steps->source) && event->value != NOT_LAUNCHED;
+    bool by_launch = site->is_work && !timed_on_gpu(steps->source) && !steps->host_ran_ahead &&
+                     event->value != NOT_LAUNCHED;
     const job_step *step = step_at(self, by_launch ? event->value : event->start);
     if (!step || (!site->is_work && (event->end - event->start) / 2 > step_ns(step)))
         return;

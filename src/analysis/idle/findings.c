@@ -74,11 +74,18 @@ static void judge_data(const judgement *self) {
     judge_gaps(self, finding, &verdict);
 }
 
-static void judge_plain_gaps(const judgement *self, finding_kind kind, idle_reason reason) {
-    idle_verdict verdict = verdict_on(self, REASON(reason));
-    if (reason == FOR_HELD_BACK)
-        keep_supported(self, &verdict.total, self->steady->estimated.held_back_ns);
-    judge_gaps(self, (report_finding){.kind = kind}, &verdict);
+static void judge_host_work(const judgement *self) {
+    idle_verdict verdict = verdict_on(self, REASON(FOR_HOST_WORK));
+    judge_gaps(self, (report_finding){.kind = FINDING_HOST_WORK}, &verdict);
+}
+
+static void judge_held_back(const judgement *self) {
+    idle_verdict verdict = verdict_on(self, REASON(FOR_HELD_BACK));
+    keep_supported(self, &verdict.total, self->steady->estimated.held_back_ns);
+    report_finding finding = {
+        FINDING_HELD_BACK,
+        .evidence = {TEXT("call", report_text_of(self->report, verdict.worst.call))}};
+    judge_gaps(self, finding, &verdict);
 }
 
 static void judge_waits(const judgement *self) {
@@ -135,8 +142,8 @@ void idle_add_findings(tape_report *report, const report_idle *idle, const idle_
     judge_waits(&self);
     judge_copies(&self, true);
     judge_copies(&self, false);
-    judge_plain_gaps(&self, FINDING_HOST_WORK, FOR_HOST_WORK);
+    judge_host_work(&self);
     judge_launches(&self, FINDING_LAUNCH_BOUND, FOR_LAUNCHES);
     judge_launches(&self, FINDING_TINY_KERNELS, FOR_SHORT_GAPS);
-    judge_plain_gaps(&self, FINDING_HELD_BACK, FOR_HELD_BACK);
+    judge_held_back(&self);
 }

@@ -56,6 +56,11 @@ static bool blocks(const idle_gap *gap, const tape_event *work) {
            (copy->direction == TAPE_DEVICE_TO_HOST || copy->bytes > BUFFERED_UPLOAD);
 }
 
+static idle_culprit culprit_of_call(const idle_gap *gap, const past_span *wait) {
+    return (idle_culprit){FOR_SYNC_CALL, gap->feeder->process, site_of(gap, wait->site)->path,
+                          (tape_ref)tape_get_sync(gap->analysis->dict, wait->site)->call};
+}
+
 /* A wait right after a copy is for that copy. */
 static idle_culprit culprit_of_wait(const idle_gap *gap, const past_span *wait) {
     const tape_event *last = &gap->feeder->last;
@@ -63,8 +68,7 @@ static idle_culprit culprit_of_wait(const idle_gap *gap, const past_span *wait) 
     tape_ref call = wait ? (tape_ref)tape_get_sync(gap->analysis->dict, wait->site)->call : 0;
     if (!wait || (copy->direction && wait->start <= last->end + SLOW_START))
         return (idle_culprit){reason_of_copy(copy), gap->feeder->process, copy->path, call};
-    return (idle_culprit){FOR_SYNC_CALL, gap->feeder->process, site_of(gap, wait->site)->path,
-                          call};
+    return culprit_of_call(gap, wait);
 }
 
 /* A short wait right after a long one, as for a second .item(), does not take its place. */
@@ -89,20 +93,25 @@ static inline int64_t note_waits(const idle_gap *gap) {
     }
     history *waits = &gap->site->thread->waits;
     const past_span *chief = NULL;
+    int64_t blamed = 0;
     for (size_t i = history_after(waits, since);
          i < waits->spans.count && waits->spans.items[i].end <= launch; i++) {
         const past_span *wait = &waits->spans.items[i];
         int64_t length = wait->end - larger(wait->start, since);
-        chief = length > longest ? wait : chief;
-        longest = larger(longest, length);
-        waited += length;
+        if (wait->end <= gap->feeder->blamed_until) {
+            blamed += length;
+        } else {
+            chief = length > longest ? wait : chief;
+            longest = larger(longest, length);
+            waited += length;
+        }
         since = wait->end;
     }
     if (waited > 0) {
         lose_lead(gap, culprit_of_wait(gap, chief), waited);
         delay_end_at_wait(&gap->feeder->delay);
     }
-    return waited;
+    return waited + blamed;
 }
 
 /* Had it not waited, the host would have launched this in time. Returns where that excuse ends. */
@@ -148,18 +157,20 @@ static int64_t bytes_uploaded_next(const idle_gap *gap) {
     return bytes;
 }
 
-/* Where the program has scopes for loading data, only those count as that. */
+/* Where the program has scopes for loading data, only those count as that. Elsewhere a batch is
+ * known by its upload, and told from weights by the computing in between. */
 static void explain_pause(const idle_gap *gap, int64_t from, int64_t to) {
     int64_t began = larger(from, gap->feeder->last_launch);
     tape_ref scope = scope_during(gap, smaller(began, gap->work->value - PAUSE), gap->work->value);
     tape_ref loader = gap->analysis->has_data_scopes ? idle_data_scope(gap->analysis, scope) : 0;
     int64_t uploaded = bytes_uploaded_next(gap);
     if (loader || (!gap->analysis->has_data_scopes && uploaded >= SMALLEST_BATCH &&
-                   gap->feeder->downloaded < LARGE_RESULT)) {
+                   gap->feeder->has_computed && gap->feeder->downloaded < LARGE_RESULT)) {
         idle_sums *sums = loader ? blame(gap, FOR_NAMED_DATA, loader, from, to)
                                  : blame(gap, FOR_LIKELY_DATA, scope, from, to);
         sums->amount = capped_sum(sums->amount, uploaded);
         gap->feeder->lost_lead = 0;
+        gap->feeder->has_computed = false;
         return;
     }
     from = blame_wait(gap, from, to);
@@ -189,6 +200,16 @@ static inline void explain_late_host(const idle_gap *gap, int64_t from, int64_t 
     }
 }
 
+/* In which the launching thread was at the middle of a long gap; 0: none. */
+static tape_ref call_during(const idle_gap *gap, int64_t from, int64_t to) {
+    history *waits = &gap->site->thread->waits;
+    int64_t middle = from + (to - from) / 2;
+    size_t place = to - from < PAUSE ? waits->spans.count : history_after(waits, middle);
+    return place < waits->spans.count && waits->spans.items[place].start <= middle
+               ? culprit_of_call(gap, &waits->spans.items[place]).call
+               : 0;
+}
+
 /* The driver first copies pageable memory to a buffer of its own. */
 static void explain_late_start(const idle_gap *gap, int64_t from, int64_t to) {
     if (gap->site->role == ROLE_PAGEABLE_COPY) {
@@ -197,7 +218,9 @@ static void explain_late_start(const idle_gap *gap, int64_t from, int64_t to) {
                to);
         return;
     }
-    blame(gap, FOR_HELD_BACK, gap->site->path, from, to);
+    idle_culprit culprit = {FOR_HELD_BACK, gap->feeder->process, gap->site->path,
+                            call_during(gap, from, to)};
+    charge(gap->device, culprit, from, to)->count++;
     gap->device->era.estimated.held_back_ns += gap->site->is_estimated ? to - from : 0;
 }
 
@@ -247,6 +270,31 @@ static int64_t blame_switches(idle_gap *gap, int64_t from, int64_t to) {
     return idle_ns;
 }
 
+/* The part of the gap that the launching thread spent in calls which went on long after the GPU was
+ * done, such as cudaFree. A call that began after the launch only waited for the work. */
+static int64_t blame_calls(const idle_gap *gap, int64_t from, int64_t to) {
+    history *waits = &gap->site->thread->waits;
+    int64_t launch = gap->work->value, idle_ns = 0;
+    for (size_t i = history_after(waits, from);
+         i < waits->spans.count && waits->spans.items[i].start <= launch; i++) {
+        const past_span *call = &waits->spans.items[i];
+        int64_t ns = overlap_of(call, larger(from, gap->feeder->blamed_until), to);
+        if (ns < PAUSE || (call->end > launch && gap->site->role == ROLE_PAGEABLE_COPY))
+            continue;
+        idle_culprit culprit = culprit_of_call(gap, call);
+        int64_t waited = call->end - larger(call->start, gap->feeder->blamed_until);
+        gap->feeder->lost_lead = 0;
+        lose_lead(gap, culprit, waited);
+        gap->feeder->lost_lead -= ns;
+        gap->feeder->blamed_until = call->end;
+        int64_t began = larger(call->start, from);
+        charge(gap->device, culprit, began, began + ns);
+        delay_end_at_wait(&gap->feeder->delay);
+        idle_ns += ns;
+    }
+    return idle_ns;
+}
+
 void idle_explain_gap(idle_analysis *self, idle_device *device, const tape_event *work,
                       size_t ahead) {
     const idle_site *site = &self->sites.items[work->site];
@@ -254,8 +302,7 @@ void idle_explain_gap(idle_analysis *self, idle_device *device, const tape_event
     int64_t from = device->until.all, to = work->start;
     const past_span *hole = hole_in(device, from, to);
     if (hole) {
-        blame(&gap, is_budget_rest(self->dict, hole->site) ? FOR_BUDGET_REST : FOR_OTHER_HOLE, 0,
-              from, to);
+        blame(&gap, reason_of_hole(self->dict, hole->site), 0, from, to);
         gap.feeder->lost_lead = gap.feeder->delay.ns = 0;
     } else if (!gap.feeder->has_worked) {
         blame(&gap, FOR_START_UP, 0, from, to);
@@ -265,6 +312,8 @@ void idle_explain_gap(idle_analysis *self, idle_device *device, const tape_event
     } else {
         if (RARELY(gap.feeder->switches->spans.count))
             from += blame_switches(&gap, from, to);
+        if (RARELY(to - from >= PAUSE))
+            from += blame_calls(&gap, from, to);
         if (from < to)
             explain_launched(&gap, from, to);
     }

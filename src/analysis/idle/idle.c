@@ -30,10 +30,16 @@ static void find_recorded_processes(idle_analysis *self) {
     map_free(&costed);
 }
 
-static void *begin(const detail_pass *pass) {
+static void note_unfinished(idle_analysis *self, const report_item *work) {
+    if (!work->device || !work->process)
+        return;
+    past_span *span = &self->devices[work->device - self->pass->report->devices.items].unfinished;
+    *span = (past_span){span->end ? smaller(span->start, work->start) : work->start,
+                        .end = larger(span->end, larger(work->process->ended_at, work->end))};
+}
+
+static idle_analysis *new_analysis(const detail_pass *pass) {
     const tape_report *report = pass->report;
-    if (!has_gpu_work(report))
-        return NULL;
     idle_analysis *self = allocate(1, sizeof *self);
     *self =
         (idle_analysis){.pass = pass,
@@ -48,7 +54,16 @@ static void *begin(const detail_pass *pass) {
     LIST_EACH(scope, report->scopes)
         if (!scope->overlapping && scope->count)
             self->has_data_scopes |= idle_data_scope(self, scope->path) != 0;
+    LIST_EACH(launch, report->launches)
+        if (!launch_finished(((const tape_launch *)launch->fields)->state))
+            note_unfinished(self, launch);
+    LIST_EACH(hang, report->hangs)
+        note_unfinished(self, hang);
     return self;
+}
+
+static void *begin(const detail_pass *pass) {
+    return has_gpu_work(pass->report) ? new_analysis(pass) : NULL;
 }
 
 static void each_history(idle_analysis *self, void (*act)(history *past)) {
@@ -121,6 +136,8 @@ static void free_device(idle_device *device) {
 }
 
 static void free_analysis(idle_analysis *self) {
+    for (size_t i = 0; i < self->pass->report->devices.count; i++)
+        free_device(&self->devices[i]);
     each_history(self, free_history);
     LIST_EACH(thread, self->threads)
         free(*thread);
@@ -156,20 +173,58 @@ static bool is_used_on_the_side(const idle_device *device, int64_t busy_ns,
     return true;
 }
 
-static void finish(void *state) {
-    idle_analysis *self = state;
+static bool take_again(void *state, const tape_batch *batch) {
+    take(state, batch);
+    return true;
+}
+
+static void sum_up(idle_analysis *self) {
     tape_report *report = self->pass->report;
     release(self, true);
-    int64_t *busiest = busiest_devices(self);
+    report->idle.count = 0;
     for (size_t i = 0; i < report->devices.count; i++) {
         if (self->devices[i].first != UNKNOWN) {
             report_idle idle = idle_sum_up(self, i);
             *LIST_PUSH(report->idle) = idle;
-            if (!is_used_on_the_side(&self->devices[i], idle.device->busy_ns, busiest))
-                idle_add_findings(report, &idle, &self->devices[i].era);
         }
-        free_device(&self->devices[i]);
     }
+}
+
+static size_t place_of(const tape_report *report, const report_idle *idle) {
+    return (size_t)(idle->device - report->devices.items);
+}
+
+/* The steps are known only after the pass. It is repeated where they move the end of start-up by a
+ * notable share of the run, which is rare in a long one. */
+static idle_analysis *follow_steps(idle_analysis *first) {
+    const tape_report *report = first->pass->report;
+    idle_analysis *again = NULL;
+    LIST_EACH(idle, report->idle) {
+        int64_t end = idle_start_up_by_steps(first, place_of(report, idle), idle);
+        if (end && !again)
+            again = new_analysis(first->pass);
+        if (end)
+            again->devices[place_of(report, idle)].start_up_end = end;
+    }
+    if (!again)
+        return first;
+    free_analysis(first);
+    detail_revisit(again->pass, 0, INT64_MAX, take_again, again);
+    sum_up(again);
+    return again;
+}
+
+static void finish(void *state) {
+    sum_up(state);
+    idle_analysis *self = follow_steps(state);
+    tape_report *report = self->pass->report;
+    int64_t *busiest = busiest_devices(self);
+    LIST_EACH(idle, report->idle) {
+        const idle_device *device = &self->devices[place_of(report, idle)];
+        if (!is_used_on_the_side(device, idle->device->busy_ns, busiest))
+            idle_add_findings(report, idle, &device->era);
+    }
+    idle_add_stalls(self);
     free(busiest);
     free_analysis(self);
 }

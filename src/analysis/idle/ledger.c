@@ -60,8 +60,8 @@ idle_sums ledger_total(const idle_ledger *ledger, reason_set reasons) {
 }
 
 int64_t ledger_traced_ns(const idle_ledger *ledger) {
-    reason_set left_out = REASON(FOR_BUDGET_REST) | REASON(FOR_OTHER_HOLE) | REASON(FOR_START_UP);
-    return ledger->busy.all + ledger_total(ledger, (REASON(IDLE_REASON_COUNT) - 1) & ~left_out).ns;
+    reason_set left_out = HOLE_REASONS | REASON(FOR_STOP) | REASON(FOR_START_UP);
+    return ledger->busy.all + ledger_total(ledger, ALL_REASONS & ~left_out).ns;
 }
 
 /* The scopes that hold more than half lie on one path, and a child's ref follows its parent's. */

@@ -21,6 +21,7 @@ typedef enum {
     FOR_START_UP,
     FOR_BUDGET_REST,
     FOR_OTHER_HOLE,
+    FOR_STOP,
     FOR_UNKNOWN,
     FOR_SHORT_GAPS,
     FOR_OVERHEAD,
@@ -33,6 +34,8 @@ typedef enum {
 typedef uint32_t reason_set;
 #define REASON(reason) ((reason_set)1 << (reason))
 #define DATA_REASONS (REASON(FOR_NAMED_DATA) | REASON(FOR_LIKELY_DATA))
+#define HOLE_REASONS (REASON(FOR_BUDGET_REST) | REASON(FOR_OTHER_HOLE))
+#define ALL_REASONS (REASON(IDLE_REASON_COUNT) - 1)
 #define SYNC_REASONS (REASON(FOR_READBACK) | REASON(FOR_SMALL_UPLOAD) | REASON(FOR_SYNC_CALL))
 
 typedef struct {

@@ -1,14 +1,15 @@
 /* Tells start-up from the steady state, and sums a device's ledgers up. */
 #include "analysis/idle/state.h"
+#include "analysis/steps/series.h"
 
 enum {
     STEADY_KERNELS = 20000, /* with no new one among them: more than one step repeats */
     SLOWER_START = 3,       /* times as long a kernel as in the steady state */
     FEWEST_LOADS = 3,
+    STEPS_OF_A_LOOP = 5,
+    LONGEST_WARM_UP = 200, /* steps; more are a phase of the job, and worth explaining */
 };
 #define SHORTEST_START_UP (50 * MILLISECOND)
-
-#define HOLES (REASON(FOR_BUDGET_REST) | REASON(FOR_OTHER_HOLE))
 
 static const reason_set reasons_of[IDLE_CAUSE_COUNT] = {
     [IDLE_DATA] = DATA_REASONS,
@@ -19,9 +20,10 @@ static const reason_set reasons_of[IDLE_CAUSE_COUNT] = {
     [IDLE_BETWEEN_KERNELS] = REASON(FOR_SHORT_GAPS),
     [IDLE_HELD_BACK] = REASON(FOR_HELD_BACK),
     [IDLE_START_UP] = REASON(FOR_START_UP),
-    [IDLE_NOT_TRACED] = HOLES,
+    [IDLE_NOT_TRACED] = HOLE_REASONS,
     [IDLE_UNKNOWN] = REASON(FOR_UNKNOWN),
     [IDLE_OVERHEAD] = REASON(FOR_OVERHEAD),
+    [IDLE_STOPPED] = REASON(FOR_STOP),
 };
 
 typedef struct {
@@ -35,9 +37,22 @@ static pace pace_of(const idle_ledger *eras, size_t count) {
     return sum;
 }
 
+/* What a trace that may begin in mid-run can as well have there: waits, and any one pause. */
+static int64_t stalls_in(const idle_ledger *eras, size_t count) {
+    reason_set waits = SYNC_REASONS | REASON(FOR_HELD_BACK);
+    int64_t waited = 0, longest = 0;
+    for (size_t i = 0; i < count; i++) {
+        waited += ledger_total(&eras[i], waits).ns;
+        longest = larger(longest, ledger_total(&eras[i], DATA_REASONS | REASON(FOR_HOST_WORK) |
+                                                             REASON(FOR_UNKNOWN))
+                                      .longest_ns);
+    }
+    return waited + longest;
+}
+
 /* Start-up ends when new kernels stop appearing. A trace that begins in mid-run has new kernels in
  * its first step too, but that step is no slower than the others. Returns how many eras it had. */
-static size_t start_up_eras(const idle_ledger *eras, size_t count) {
+static size_t start_up_eras(const idle_ledger *eras, size_t count, bool saw_the_start) {
     pace all = pace_of(eras, count);
     size_t steady = 0;
     while (steady < count &&
@@ -46,6 +61,8 @@ static size_t start_up_eras(const idle_ledger *eras, size_t count) {
     if (steady == count)
         return 0;
     pace before = pace_of(eras, steady), after = pace_of(eras + steady, count - steady);
+    if (!saw_the_start)
+        before.ns -= stalls_in(eras, steady);
     bool slower = (double)before.ns * (double)after.kernels >=
                   SLOWER_START * (double)after.ns * (double)before.kernels;
     bool lasted = before.ns >= SHORTEST_START_UP ||
@@ -69,9 +86,10 @@ static void add_part(idle_part *part, idle_sums sums) {
 
 static void add_start_up(report_idle *idle, idle_ledger *start_up) {
     idle->busy_ns += start_up->busy.all;
-    add_part(&idle->parts[IDLE_NOT_TRACED], ledger_total(start_up, HOLES));
+    add_part(&idle->parts[IDLE_NOT_TRACED], ledger_total(start_up, HOLE_REASONS));
+    add_part(&idle->parts[IDLE_STOPPED], ledger_total(start_up, REASON(FOR_STOP)));
     add_part(&idle->parts[IDLE_START_UP],
-             ledger_total(start_up, (REASON(IDLE_REASON_COUNT) - 1) & ~HOLES));
+             ledger_total(start_up, ALL_REASONS & ~HOLE_REASONS & ~REASON(FOR_STOP)));
     ledger_clear(start_up);
 }
 
@@ -115,7 +133,7 @@ static int64_t rest_after_last_work(const idle_analysis *self, const idle_device
     int64_t rested = 0, until = device->until.all;
     LIST_EACH(hole, device->holes) {
         int64_t end = larger(smaller(hole->end, self->to), until);
-        if (is_budget_rest(self->dict, hole->site)) {
+        if (reason_of_hole(self->dict, hole->site) == FOR_BUDGET_REST) {
             rested += end - smaller(larger(hole->start, until), end);
             until = end;
         }
@@ -127,11 +145,15 @@ report_idle idle_sum_up(const idle_analysis *self, size_t place) {
     const tape_report *report = self->pass->report;
     idle_device *device = &self->devices[place];
     report_idle idle = {&report->devices.items[place], device->first, device->until.all,
+                        .unfinished_from =
+                            device->unfinished.end ? device->unfinished.start : UNKNOWN,
                         .exact = !device->had_late_work};
     device->era.stretch = device->era.kernels;
     *LIST_PUSH(device->eras) = device->era;
     idle_ledger *eras = device->eras.items;
-    size_t steady = start_up_eras(eras, device->eras.count);
+    bool saw_the_start = !self->from && report->start_uptime_ns != UNKNOWN;
+    size_t steady = device->start_up_end ? device->eras.count - 1
+                                         : start_up_eras(eras, device->eras.count, saw_the_start);
     for (size_t i = 0; i < steady; i++)
         add_start_up(&idle, &eras[i]);
     for (size_t i = steady + 1; i < device->eras.count; i++)
@@ -145,4 +167,32 @@ report_idle idle_sum_up(const idle_analysis *self, size_t place) {
     if (!idle.exact && !report->summarized && idle.device->busy_ns > 0)
         fit_to_totals(&idle, &device->era);
     return idle;
+}
+
+/* The ranks of a job warm up together. */
+static bool keeps_the_steps(const tape_report *report, const idle_device *device) {
+    LIST_EACH(feeder, device->feeders) {
+        const report_process *process =
+            (*feeder)->process == NO_INDEX ? NULL : &report->processes.items[(*feeder)->process];
+        if (process == report->steps.process ||
+            (process && process->rank >= 0 && report->steps.process->rank >= 0))
+            return true;
+    }
+    return false;
+}
+
+/* A warm-up may go on without new kernels, and new kernels may appear in mid-run. */
+int64_t idle_start_up_by_steps(const idle_analysis *self, size_t place, const report_idle *idle) {
+    const report_steps *steps = &self->pass->report->steps;
+    if (!steps->steady_count || steps->steady_from >= idle->to ||
+        !keeps_the_steps(self->pass->report, &self->devices[place]))
+        return 0;
+    int64_t leaked_ns = steps->warm_up_count && steps->warm_up_count <= LONGEST_WARM_UP
+                            ? steps->steady_from - idle->steady_from
+                            : 0;
+    size_t steps_left_out = first_step_after(steps->list.items + steps->warm_up,
+                                             steps->list.count - steps->warm_up, idle->steady_from);
+    bool is_wrong = leaked_ns > larger(idle->steady_ns / 100, steps->typical_ns) ||
+                    (idle->steady_from > idle->from && steps_left_out >= STEPS_OF_A_LOOP);
+    return is_wrong ? larger(steps->steady_from, 1) : 0;
 }

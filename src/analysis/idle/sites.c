@@ -1,5 +1,6 @@
 /* What each site means for idle time, worked out when its first event comes. */
 #include "analysis/idle/state.h"
+#include "analysis/kernel_purpose.h"
 
 /* Returns where the map keeps a pointer to a zeroed `size` bytes, and whether they are new. */
 static void *find_or_make(map *table, uint64_t key, size_t size, bool *is_new) {
@@ -65,18 +66,20 @@ static idle_site work_site(idle_analysis *self, tape_ref ref, const site_facts *
                       .thread = thread_of(self, facts->thread)};
     if (facts->kind == TAPE_COPY)
         learn_copy(&site, tape_get_copy(self->dict, ref));
+    if (facts->kind == TAPE_KERNEL)
+        site.computes =
+            !only_moves_data(tape_get_text(self->dict, tape_get_kernel(self->dict, ref)->name));
     return site;
 }
 
-/* Whether GPU work may be missing where such an event is. */
-static bool is_hole(const tape_dict *dict, tape_ref ref) {
-    switch (tape_kind_of(dict, ref)) {
+bool idle_is_hole(const tape_dict *dict, tape_ref site) {
+    switch (tape_kind_of(dict, site)) {
     case TAPE_GAP:
-        return tape_get_gap(dict, ref)->reason != TAPE_GAP_RECORDER;
+        return tape_get_gap(dict, site)->reason != TAPE_GAP_RECORDER;
     case TAPE_LAUNCH:
-        return tape_get_launch(dict, ref)->state != TAPE_LAUNCH_TIMED;
+        return tape_get_launch(dict, site)->state != TAPE_LAUNCH_TIMED;
     case TAPE_LOSS: {
-        const char *what = tape_get_text(dict, tape_get_loss(dict, ref)->what);
+        const char *what = tape_get_text(dict, tape_get_loss(dict, site)->what);
         return strstr(what, "GPU") || strstr(what, "launches") || strstr(what, "events");
     }
     default:
@@ -95,7 +98,7 @@ void idle_learn_site(idle_analysis *self, tape_ref ref) {
     else if (facts->kind == TAPE_SYNC)
         site = (idle_site){ROLE_WAIT, .path = facts->path,
                            .past = &thread_of(self, facts->thread)->waits};
-    else if (is_hole(self->dict, ref))
+    else if (idle_is_hole(self->dict, ref))
         site = (idle_site){ROLE_HOLE, .past = &process_of(self, facts)->holes};
     else if (facts->kind == TAPE_WINDOW && tape_get_detail_window(self->dict, ref)->switching)
         site = (idle_site){ROLE_SWITCH, .past = &process_of(self, facts)->switches};

@@ -51,6 +51,8 @@ typedef struct {
     /* Without its last wait, the host would be this far ahead of the GPU. */
     int64_t lost_lead, lead_expires;
     idle_culprit waited_for;
+    int64_t blamed_until; /* the end of the last call that it was idle in */
+    bool has_computed;    /* since its last pause for loading */
     host_delay delay;
     history *switches;
     tape_ref graph; /* the first node of its latest graph launch */
@@ -69,18 +71,21 @@ typedef struct {
     LIST(idle_feeder *) feeders;
     LIST(past_span) holes; /* of its feeders, by their start */
     size_t next_hole;
+    past_span unfinished; /* from the launch of work that may have run ever since; zeros: none */
 
     map kernels_seen; /* by name */
     /* A new kernel ends an era. Start-up is some of the first ones. */
     idle_ledger era;
     LIST(idle_ledger) eras;
     int64_t earlier_kernels;
+    int64_t start_up_end; /* where the steps have shown it, the only end of an era; else 0 */
 } idle_device;
 
 typedef struct {
     uint8_t role, direction; /* idle_role; tape_direction, of a copy */
     bool in_graph, has_run;
     bool is_estimated, has_overhead;
+    bool computes;       /* a kernel that does more than fill or convert */
     int32_t graph_nodes; /* of the last graph launch that began with it */
     tape_ref path;
     uint32_t lane;
@@ -111,6 +116,9 @@ void idle_learn_site(idle_analysis *self, tape_ref ref);
 /* The outermost scope of `path` whose name says that it loads data; 0 if there is none. */
 tape_ref idle_data_scope(idle_analysis *self, tape_ref path);
 
+/* Whether GPU work may be missing where such an event is, or the job could launch none. */
+bool idle_is_hole(const tape_dict *dict, tape_ref site);
+
 /* sweep.c */
 void idle_sweep(idle_analysis *self, idle_device *device, bool everything);
 
@@ -121,12 +129,21 @@ void idle_explain_gap(idle_analysis *self, idle_device *device, const tape_event
 /* report.c; afterwards the device's `era` is its steady state. */
 report_idle idle_sum_up(const idle_analysis *self, size_t place);
 
+/* Where the steps show the steady state to begin, if `idle` has that notably wrong; else 0. */
+int64_t idle_start_up_by_steps(const idle_analysis *self, size_t place, const report_idle *idle);
+
+/* stalls.c: a long time before all GPU work, or after it. */
+void idle_add_stalls(const idle_analysis *self);
+
 /* findings.c */
 void idle_add_findings(tape_report *report, const report_idle *idle, const idle_ledger *steady);
 
-static inline bool is_budget_rest(const tape_dict *dict, tape_ref site) {
-    return tape_kind_of(dict, site) == TAPE_GAP &&
-           tape_get_gap(dict, site)->reason == TAPE_GAP_BUDGET;
+static inline idle_reason reason_of_hole(const tape_dict *dict, tape_ref site) {
+    int64_t reason =
+        tape_kind_of(dict, site) == TAPE_GAP ? tape_get_gap(dict, site)->reason : UNKNOWN;
+    return reason == TAPE_GAP_BUDGET    ? FOR_BUDGET_REST
+           : reason == TAPE_GAP_STOPPED ? FOR_STOP
+                                        : FOR_OTHER_HOLE;
 }
 
 static inline int64_t bytes_of(const idle_analysis *self, const tape_event *copy) {

@@ -19,6 +19,8 @@ static void gather_holes(idle_analysis *self, idle_device *device) {
         if ((*feeder)->process != NO_INDEX)
             add_holes(device, &self->processes[(*feeder)->process].holes);
     add_holes(device, &self->processes[self->pass->report->processes.count].holes);
+    if (device->unfinished.end)
+        *LIST_PUSH(device->holes) = device->unfinished;
     LIST_SORT(device->holes, by_start);
 }
 
@@ -36,7 +38,7 @@ static void end_era(idle_device *device, int64_t at) {
 static void note_first_run(idle_analysis *self, idle_device *device, const tape_event *kernel) {
     self->sites.items[kernel->site].has_run = true;
     uint64_t name = (uint64_t)tape_get_kernel(self->dict, kernel->site)->name;
-    if (map_get(&device->kernels_seen, name))
+    if (device->start_up_end || map_get(&device->kernels_seen, name))
         return;
     map_put(&device->kernels_seen, name, true);
     end_era(device, kernel->start);
@@ -78,6 +80,7 @@ static inline void count_work(idle_analysis *self, idle_device *device, const id
         era->graph_kernels += site->in_graph;
         era->kernel_ns += (double)(work->end - work->start);
         site->feeder->downloaded = 0;
+        site->feeder->has_computed |= site->computes;
     }
 }
 
@@ -119,6 +122,8 @@ static inline void sweep_one(idle_analysis *self, idle_device *device, const tap
         idle_explain_gap(self, device, work, ahead);
     if (RARELY(!site->has_run))
         note_first_run(self, device, work);
+    if (RARELY(device->start_up_end) && !device->eras.count && work->start >= device->start_up_end)
+        end_era(device, work->start);
     count_work(self, device, site, work);
     device->works++;
     idle_feeder *feeder = site->feeder;

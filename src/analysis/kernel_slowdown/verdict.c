@@ -1,8 +1,6 @@
 /* What the kernels that turned slower cost, and the finding on the costliest. */
 #include "analysis/kernel_slowdown/watch.h"
 
-#define LEAST_SHARE 0.005 /* of the time of all kernels on its device, meanwhile */
-#define LEAST_COST MILLISECOND
 #define SAMPLING_ERROR (3.0 * MICROSECOND)
 
 enum { PARTS = 1024 };
@@ -35,31 +33,17 @@ static bool is_named_by_slowdown(const tape_report *report, const kernel_name *n
     return false;
 }
 
-/* A collective's time is mostly its wait for other ranks. */
-static bool may_matter(const tape_report *report, const kernel_name *name) {
-    double least_ns = fmax(LEAST_SHARE * (double)report->kernel_ns, LEAST_COST);
-    for (const report_kernel *kernel = report->kernels.items;
-         kernel < report->kernels.items + report->kernels.count &&
-         (double)kernel->work.total_ns * (double)report->devices.count >= least_ns;
-         kernel++)
-        if (kernel->name == name)
-            return !strcasestr(name->full, "nccl") && !is_named_by_slowdown(report, name);
-    return false;
-}
-
 static void examine(verdict *self, launch_series *series) {
-    const tape_dict *dict = self->report->dict;
     const site_facts *facts = &self->watch->pass->sites.items[series->site];
     level_rise rise;
     if (!find_level_rise(&series->traced, &rise) &&
         !(find_level_rise(&series->sampled, &rise) &&
           rise.after_ns - rise.before_ns > SAMPLING_ERROR))
         return;
-    const kernel_name *name = kernel_names_get(
-        &self->report->names, tape_get_text(dict, tape_get_kernel(dict, series->site)->name));
-    if (!may_matter(self->report, name))
+    if (is_named_by_slowdown(self->report, series->name))
         return;
-    *LIST_PUSH(self->slower) = (slower_kernel){name, facts->process, facts->device, rise, 0};
+    *LIST_PUSH(self->slower) =
+        (slower_kernel){series->name, facts->process, facts->device, rise, 0};
     series->rise = (uint32_t)self->slower.count;
     self->from = smaller(self->from, rise.from);
 }
@@ -75,12 +59,13 @@ static bool count_launches(void *state, const tape_batch *batch) {
     verdict *self = state;
     for (const tape_event *event = batch->events; event < batch->events + batch->count; event++) {
         const launch_series *series = series_of(self->watch, event->site);
-        if (!series)
-            continue;
         const site_facts *facts = &self->watch->pass->sites.items[event->site];
+        if (!is_placed_kernel(facts))
+            continue;
         double scale = self->report->processes.items[facts->process].scale;
         *part_at(self, facts->device, event->start) += scale * (double)(event->end - event->start);
-        slower_kernel *kernel = series->rise ? &self->slower.items[series->rise - 1] : NULL;
+        slower_kernel *kernel =
+            series && series->rise ? &self->slower.items[series->rise - 1] : NULL;
         if (kernel && event->start >= kernel->rise.from && event->start <= kernel->rise.to)
             kernel->launches += scale;
     }

@@ -5,6 +5,8 @@
 #include "analysis/steps/peers.h"
 #include "analysis/steps/windows.h"
 
+#define LEAST_LEAD 0.1 /* of a step, on average, for a host to have run ahead */
+
 enum { MOST_WAITING = 8192 };
 
 typedef struct {
@@ -14,7 +16,6 @@ typedef struct {
     step_cutter cutter;
     time_spans untraced;
     detail_windows windows;
-    int64_t seen;
     step_peers *peers;
 } follower;
 
@@ -28,6 +29,7 @@ static void *begin_alone(const detail_pass *pass) {
     self->pass = pass;
     self->plan = plan;
     self->cutter.most_waiting = MOST_WAITING;
+    self->cutter.tells_training = plan.tells_training;
     return self;
 }
 
@@ -44,21 +46,16 @@ static site_role role_of(follower *self, tape_ref site) {
                                                                 : ROLE_NONE;
 }
 
-static void add_boundary(follower *self, step_boundary boundary) {
-    self->seen++;
-    cutter_add(&self->cutter, boundary);
-}
-
 static void take_rare(follower *self, site_role role, const tape_event *event) {
     step_boundary boundary;
-    if (role == ROLE_BREAK)
-        *LIST_PUSH(self->cutter.breaks.spans) = (time_span){event->start, event->end};
+    if (role == ROLE_BREAK || role == ROLE_HOLD)
+        cutter_add_break(&self->cutter, event, role == ROLE_HOLD);
     else if (role == ROLE_UNTRACED)
         *LIST_PUSH(self->untraced.spans) = (time_span){event->start, event->end};
     else if (role == ROLE_WINDOW)
         windows_add(&self->windows, tape_get_detail_window(self->pass->dict, event->site), event);
     else if (boundary_on_host(&self->plan, role, event, &boundary))
-        add_boundary(self, boundary);
+        cutter_add(&self->cutter, boundary);
 }
 
 static void take(void *state, const tape_batch *batch) {
@@ -69,43 +66,73 @@ static void take(void *state, const tape_batch *batch) {
     }
     launch_reader *launches = &self->plan.launches;
     const uint8_t *roles = self->roles.items;
-    const step_anchor anchor = self->plan.anchor;
+    const step_anchor anchor = self->plan.anchor, evaluation_anchor = self->plan.evaluation_anchor;
     for (const tape_event *event = batch->events, *end = event + batch->count; event < end;
          event++) {
         site_role role = roles[event->site];
         if (role != ROLE_LAUNCH) {
-            if (role != ROLE_NONE)
+            if (role == ROLE_KERNEL || role == ROLE_TRAINING_KERNEL)
+                cutter_add_kernel(&self->cutter, event, role == ROLE_TRAINING_KERNEL);
+            else if (role != ROLE_NONE)
                 take_rare(self, role, event);
             continue;
         }
         seen_launch seen = launches_see(launches, event);
         step_boundary boundary;
-        if (RARELY(is_anchor(launches, anchor, seen)) &&
-            boundary_on_gpu(&self->plan, seen, &boundary))
-            add_boundary(self, boundary);
+        bool evaluates = is_anchor(launches, evaluation_anchor, seen);
+        if (RARELY(evaluates || is_anchor(launches, anchor, seen)) &&
+            boundary_on_gpu(&self->plan, seen, evaluates, &boundary))
+            cutter_add(&self->cutter, boundary);
     }
     if (self->peers)
         peers_take(self->peers, batch);
 }
 
-/* Marks were counted with the totals, in all processes and also where the detail is gone. */
 static void describe(follower *self, report_steps *steps) {
     const tape_report *report = self->pass->report;
-    const step_series *series = &self->cutter.series;
     steps->source = self->plan.source;
     steps->process = &report->processes.items[self->plan.process];
     steps->scope = self->plan.scope;
+    steps->host_ran_ahead =
+        self->cutter.lead_ns >= LEAST_LEAD * (double)self->cutter.series.total_ns;
     if (steps->source == STEPS_FROM_KERNELS) {
         tape_ref name = self->plan.launches.symbols.items[self->plan.anchor.own].name;
         steps->kernel = kernel_names_get(&report->names, report_text_of(report, name));
     }
-    process_steps *own = LIST_PUSH(steps->by_process);
-    *own = (process_steps){steps->process, self->seen, .mean_ns = series->total_ns / series->count};
-    step_percentiles(&steps->list, &own->p50_ns, &own->p99_ns);
-    if (steps->source == STEPS_FROM_MARKS)
+}
+
+static void describe_evaluation(step_cutter *cutter, evaluation_steps *evaluation) {
+    *evaluation = (evaluation_steps){cutter->seen[true], UNKNOWN, UNKNOWN, UNKNOWN};
+    if (!cutter->evaluations.count)
         return;
-    steps->count = own->count;
-    steps->processes = 1;
+    evaluation->mean_ns = cutter->evaluations.total_ns / cutter->evaluations.count;
+    job_steps list = series_finish(&cutter->evaluations);
+    cutter->evaluations = (step_series){0};
+    step_percentiles(list.items, list.count, &evaluation->p50_ns, &evaluation->p99_ns);
+    LIST_FREE(list);
+}
+
+/* Marks were added up with the totals, in all processes and also where the detail is gone. Those
+ * figures stand unless single steps know better. */
+static bool marks_mislead(const follower *self, const report_steps *steps) {
+    return steps->warm_up_count || steps->host_ran_ahead || self->windows.switching.count ||
+           self->cutter.seen[true] || has_gap(self->pass->report, TAPE_GAP_STOPPED);
+}
+
+static void add_up(follower *self, report_steps *steps) {
+    process_steps *own = LIST_PUSH(steps->by_process);
+    *own =
+        (process_steps){steps->process, self->cutter.seen[false], .mean_ns = steps->steady_mean_ns};
+    step_percentiles(steps->list.items + steps->warm_up, steps->list.count - steps->warm_up,
+                     &own->p50_ns, &own->p99_ns);
+    if (steps->source != STEPS_FROM_MARKS) {
+        steps->count = own->count;
+        steps->processes = 1;
+    } else if (marks_mislead(self, steps)) {
+        steps->count -= self->cutter.seen[true];
+    } else {
+        return;
+    }
     steps->mean_ns = own->mean_ns;
     steps->p50_ns = own->p50_ns;
     steps->p99_ns = own->p99_ns;
@@ -146,6 +173,8 @@ static void fill_steps(follower *self) {
     LIST_EACH(step, steps->list)
         step->traced = !spans_touch(&self->untraced, step->start - step_ns(step), step->end);
     judge_steps(steps, !report->from && !report->detail_from);
+    add_up(self, steps);
+    describe_evaluation(&self->cutter, &steps->evaluation);
 }
 
 static void free_follower(follower *self) {
@@ -153,6 +182,7 @@ static void free_follower(follower *self) {
     LIST_FREE(self->roles);
     LIST_FREE(self->untraced.spans);
     windows_free(&self->windows);
+    series_free(&self->cutter.evaluations);
     free(self);
 }
 
@@ -165,18 +195,35 @@ static int by_process(const void *left, const void *right) {
     return COMPARE(((const process_steps *)left)->process, ((const process_steps *)right)->process);
 }
 
-static void add_peers(step_peers *peers, report_steps *steps) {
-    peers_finish(peers, &steps->by_process);
+/* Only marks are counted in all processes together. */
+static void add_peers(follower *self, report_steps *steps) {
+    histogram durations = {0};
+    step_series all = {.only_durations = &durations};
+    int64_t evaluations = peers_finish(self->peers, &steps->by_process, &all);
     LIST_SORT(steps->by_process, by_process);
     if (!steps->process && steps->source != STEPS_FROM_MARKS)
         LIST_FREE(steps->by_process);
+    if (steps->process && steps->source == STEPS_FROM_MARKS && all.count &&
+        marks_mislead(self, steps)) {
+        for (const job_step *step = steps->list.items + steps->warm_up;
+             step < steps->list.items + steps->list.count; step++)
+            histogram_put(&durations, histogram_bucket(step_own_ns(step)), step->weight);
+        steps->mean_ns =
+            capped_sum(all.total_ns, capped_product(steps->steady_mean_ns, steps->steady_count)) /
+            (all.count + steps->steady_count);
+        steps->count -= evaluations;
+        steps->evaluation.count += evaluations;
+        steps->p50_ns = histogram_percentile(&durations, 50);
+        steps->p99_ns = histogram_percentile(&durations, 99);
+    }
+    histogram_free(&durations);
 }
 
 static void finish(void *state) {
     follower *self = state;
     fill_steps(self);
     if (self->peers)
-        add_peers(self->peers, &self->pass->report->steps);
+        add_peers(self, &self->pass->report->steps);
     explain_steps(&self->plan.names);
     add_step_findings(self->pass->report);
     free_follower(self);

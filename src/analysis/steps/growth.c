@@ -67,6 +67,14 @@ static bool had_backlog(const step_group *typical, const step_group *slow) {
                1.5 * typical->queued_ns * (double)slow->kernels;
 }
 
+static bool had_unfinished_work(const tape_report *report, const job_step *step) {
+    LIST_EACH(launch, report->launches)
+        if (launch->process == report->steps.process && launch->start < step->start &&
+            !launch_finished(((const tape_launch *)launch->fields)->state))
+            return true;
+    return false;
+}
+
 static step_growth growth_of(const tape_report *report, const step_group *typical,
                              const step_group *slow) {
     step_growth growth = {.typical_kernels = NAN, .kernels = NAN};
@@ -80,6 +88,7 @@ static step_growth growth_of(const tape_report *report, const step_group *typica
     bool gpu_explains = (double)(ns_a_step(slow, busy) - ns_a_step(typical, busy)) > more_time / 2;
     /* Modelled kernels all stretch to fit the job's waits, whichever of them grew. */
     bool knows_kernels = !typical->modelled && !slow->modelled;
+    bool knows_idle_time = !had_unfinished_work(report, slow->steps.items);
     LIST(step_part) grown = {0};
     for (size_t i = 0; i < slow->ns_by_part.capacity; i++) {
         const map_slot *slot = &slow->ns_by_part.slots[i];
@@ -88,7 +97,8 @@ static step_growth growth_of(const tape_report *report, const step_group *typica
         step_part part = part_of(report, slot->key, typical, slow);
         bool is_known = part.kind == PART_SCOPE ||
                         (has_gpu && (part.kind != PART_KERNEL || (part.kernel && knows_kernels)));
-        if (is_known && !(gpu_explains && part.kind == PART_WAIT) &&
+        if (is_known && (knows_idle_time || part.kind != PART_GPU_IDLE) &&
+            !(gpu_explains && part.kind == PART_WAIT) &&
             (double)(part.ns - part.typical_ns) > fmax(least, 0))
             *LIST_PUSH(grown) = part;
     }

@@ -49,6 +49,55 @@ bool names_a_step(const char *name) {
     return false;
 }
 
+static bool has_word(const char *name, const char *const *wanted) {
+    for (word next; (next = next_word(&name)).length;)
+        for (size_t i = 0; wanted[i]; i++)
+            if (is_word(next, wanted[i]))
+                return true;
+    return false;
+}
+
+static const char *name_of(const tape_dict *dict, tape_ref path) {
+    return tape_get_text(dict, tape_get_path(dict, path)->name);
+}
+
+bool names_training(const char *name) {
+    return has_word(name, (const char *[]){"train", "training", NULL});
+}
+
+bool lies_in_evaluation(const tape_dict *dict, tape_ref path) {
+    static const char *const signs[] = {"val",      "valid",      "validate", "validation", "eval",
+                                        "evaluate", "evaluation", "test",     NULL};
+    for (; path && !names_training(name_of(dict, path));
+         path = (tape_ref)tape_get_path(dict, path)->parent)
+        if (has_word(name_of(dict, path), signs))
+            return true;
+    return false;
+}
+
+/* A block that lies in nothing may be one of data. */
+bool is_layer(const tape_dict *dict, tape_ref path) {
+    const char *name = name_of(dict, path);
+    return strncmp(name, "nn.Module", strlen("nn.Module")) == 0 ||
+           has_word(name, (const char *[]){"layer", "layers", NULL}) ||
+           (tape_get_path(dict, path)->parent &&
+            has_word(name, (const char *[]){"block", "blocks", NULL}));
+}
+
+// NOLINTNEXTLINE(misc-no-recursion): as deep as TAPE_MAX_DEPTH
+uint32_t layers_of(scope_names *names, tape_ref path) {
+    const tape_dict *dict = names->pass->dict;
+    uint32_t known = path ? *LIST_AT(names->layers, path) : 1;
+    if (known)
+        return known - 1;
+    uint32_t hash = layers_of(names, (tape_ref)tape_get_path(dict, path)->parent);
+    const char *name = name_of(dict, path);
+    if (strpbrk(name, DIGITS) && is_layer(dict, path) && !names_a_step(name))
+        hash = (uint32_t)(HASH_OF(hash, tape_get_path(dict, path)->name) >> 33);
+    names->layers.items[path] = hash + 1;
+    return hash;
+}
+
 int64_t last_number_in(const char *name) {
     int64_t number = UNKNOWN;
     for (char *rest = NULL; *(name += strcspn(name, DIGITS)); name = rest)
@@ -143,4 +192,5 @@ void scope_names_free(scope_names *names) {
     LIST_FREE(names->uses);
     map_free(&names->names_by_stem);
     LIST_FREE(names->general);
+    LIST_FREE(names->layers);
 }

@@ -2,8 +2,6 @@
 #pragma once
 #include "analysis/steps/names.h"
 
-#define SHORTEST_JUDGED_STEP (100 * MICROSECOND)
-
 /* follow.c: fills the report's steps. The second also adds up the other processes', says what
  * grew, and adds the findings. */
 extern const detail_consumer steps_alone_consumer, steps_consumer;

@@ -4,6 +4,7 @@ enum { STRETCHES = 3, STRETCH_LAUNCHES = 1 << 17, LEAST_STRETCH_LAUNCHES = 1 << 
 
 typedef struct {
     launch_reader *reader;
+    scope_names *names;
     launch_sample sample;
     LIST(size_t) graph_by_lane; /* the place of the last graph launch, plus one */
     size_t left;
@@ -23,7 +24,12 @@ static void take_launch(sampler *self, const tape_event *event) {
         return;
     }
     *LIST_PUSH(self->sample) =
-        (sampled_launch){seen.on_host, seen.on_gpu, seen.own, seen.previous, 1};
+        (sampled_launch){seen.on_host,
+                         seen.on_gpu,
+                         seen.own,
+                         seen.previous,
+                         1,
+                         layers_of(self->names, self->reader->pass->sites.items[event->site].path)};
     *graph = self->sample.count;
     self->left--;
 }
@@ -64,9 +70,9 @@ static void drop_backlog(const launch_reader *reader, launch_sample *sample) {
     sample->count = kept;
 }
 
-launch_sample sample_launches(launch_reader *reader, const tally *activity) {
+launch_sample sample_launches(launch_reader *reader, scope_names *names, const tally *activity) {
     const tape_report *report = reader->pass->report;
-    sampler self = {.reader = reader};
+    sampler self = {.reader = reader, .names = names};
     /* The events of every process in the stretch have to be read. */
     int64_t launches = larger(STRETCH_LAUNCHES * 8 / larger((int64_t)report->processes.count, 8),
                               LEAST_STRETCH_LAUNCHES);

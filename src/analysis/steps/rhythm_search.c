@@ -1,3 +1,4 @@
+#include "analysis/kernel_purpose.h"
 #include "analysis/statistics.h"
 #include "analysis/steps/rhythm.h"
 #include "base/clock.h"
@@ -5,6 +6,7 @@
 #define SHORTEST_STEP (100 * MICROSECOND)
 #define LEAST_REGULAR_SHARE 0.7
 #define LEAST_COVERAGE 0.35
+#define LEAST_TRAINING_COVERAGE 0.1 /* validation may take most of a short run */
 #define LEAST_PREDICTED_SHARE 0.6
 
 typedef struct {
@@ -87,7 +89,8 @@ static rhythm rhythm_of(const search *self, const occurrences *symbol) {
     double covered = found.period; /* for the parts of a period at both ends */
     for (size_t i = 0; i < count; i++) {
         double period = self->positions[places[i + 1]] - self->positions[places[i]];
-        if (period > found.period * tolerance || period < found.period / tolerance) {
+        if (period > found.period * tolerance || period < found.period / tolerance ||
+            self->sample->items[places[i]].layers != self->sample->items[places[i + 1]].layers) {
             found.irregular++;
             continue;
         }
@@ -102,7 +105,8 @@ static rhythm rhythm_of(const search *self, const occurrences *symbol) {
 }
 
 static bool could_be_steps(const rhythm *found) {
-    return found->ns >= SHORTEST_STEP && found->coverage >= LEAST_COVERAGE &&
+    return found->ns >= SHORTEST_STEP &&
+           found->coverage >= (found->trains ? LEAST_TRAINING_COVERAGE : LEAST_COVERAGE) &&
            (double)found->regular >=
                LEAST_REGULAR_SHARE * (double)(found->regular + found->irregular);
 }
@@ -116,6 +120,8 @@ rhythms find_rhythms(const launch_reader *reader, const launch_sample *sample) {
     LIST_EACH(symbol, self.symbols) {
         if (symbol->places.count >= 3) {
             rhythm found = rhythm_of(&self, symbol);
+            found.trains = is_optimizer(
+                tape_get_text(reader->pass->dict, reader->symbols.items[symbol->anchor.own].name));
             if (could_be_steps(&found))
                 *LIST_PUSH(all) = found;
         }

@@ -38,7 +38,9 @@ void series_add(step_series *series, job_step step) {
     step.index = series->count++;
     step.weight = 1;
     series->total_ns += step_ns(&step);
-    if (series->only_durations) {
+    if (series->only_durations && step.index < SERIES_FIRST) {
+        *LIST_PUSH(series->first_ns) = step_ns(&step);
+    } else if (series->only_durations) {
         histogram_add(series->only_durations, step_ns(&step));
     } else if (series->slowest.count < SERIES_SLOWEST) {
         *LIST_PUSH(series->slowest) = step;
@@ -50,6 +52,23 @@ void series_add(step_series *series, job_step step) {
     } else {
         offer(series, step);
     }
+}
+
+void series_free(step_series *series) {
+    LIST_FREE(series->slowest);
+    LIST_FREE(series->sample);
+}
+
+void series_drop_warm_up(step_series *series, int64_t warm_up_count) {
+    int64_t dropped = warm_up_count < series->count ? smaller(warm_up_count, SERIES_FIRST) : 0;
+    series->count -= dropped;
+    LIST_EACH(ns, series->first_ns) {
+        if (ns - series->first_ns.items < dropped)
+            series->total_ns -= *ns;
+        else
+            histogram_add(series->only_durations, *ns);
+    }
+    LIST_FREE(series->first_ns);
 }
 
 static int by_index(const void *left, const void *right) {
@@ -67,17 +86,22 @@ job_steps series_finish(step_series *series) {
     return all;
 }
 
-void step_percentiles(const job_steps *steps, int64_t *p50_ns, int64_t *p99_ns) {
-    job_step *sorted =
-        memcpy(allocate(steps->count, sizeof *sorted), steps->items, steps->count * sizeof *sorted);
-    qsort(sorted, steps->count, sizeof *sorted, by_duration);
-    int64_t count = 0, faster = 0;
-    LIST_EACH(step, *steps)
-        count += step->weight;
-    for (const job_step *step = sorted; faster * 100 < count * 99; faster += step++->weight) {
-        if (faster * 2 < count)
-            *p50_ns = step_own_ns(step);
-        *p99_ns = step_own_ns(step);
+typedef struct {
+    int64_t ns, weight; /* by_int64 sorts by the first */
+} weighted_time;
+
+void step_percentiles(const job_step *steps, size_t count, int64_t *p50_ns, int64_t *p99_ns) {
+    weighted_time *sorted = allocate(count, sizeof *sorted);
+    int64_t all = 0, faster = 0;
+    for (size_t i = 0; i < count; i++) {
+        sorted[i] = (weighted_time){step_own_ns(&steps[i]), steps[i].weight};
+        all += steps[i].weight;
+    }
+    qsort(sorted, count, sizeof *sorted, by_int64);
+    for (const weighted_time *step = sorted; faster * 100 < all * 99; faster += step++->weight) {
+        if (faster * 2 < all)
+            *p50_ns = step->ns;
+        *p99_ns = step->ns;
     }
     free(sorted);
 }

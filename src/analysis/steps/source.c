@@ -1,5 +1,6 @@
 #include "analysis/steps/source.h"
 
+#include "analysis/kernel_purpose.h"
 #include "analysis/steps/rhythm.h"
 #include <ctype.h>
 
@@ -9,6 +10,7 @@ typedef struct {
     tape_ref path; /* general; 0: there is none */
     tally spans;
     bool overlapping;
+    bool is_numbered; /* it stands for names with a running number */
 } scope_total;
 
 /* What the summary knows of one process. */
@@ -22,7 +24,10 @@ typedef struct {
 static void add_scope(process_totals *totals, scope_names *names, const summary_row *row) {
     tape_ref path = general_path(names, row->key.path);
     if (!map_get(&totals->scope_by_path, path)) {
-        *LIST_PUSH(totals->scopes) = (scope_total){path, EMPTY_TALLY, row->key.index != 0};
+        const tape_dict *dict = names->pass->dict;
+        *LIST_PUSH(totals->scopes) = (scope_total){path, EMPTY_TALLY, row->key.index != 0,
+                                                   tape_get_path(dict, path)->name !=
+                                                       tape_get_path(dict, row->key.path)->name};
         map_put(&totals->scope_by_path, path, totals->scopes.count);
     }
     tally_merge(&totals->scopes.items[map_get(&totals->scope_by_path, path) - 1].spans,
@@ -52,15 +57,33 @@ static process_totals *gather(step_plan *plan, const tape_report *report) {
 }
 
 /* Of scopes that are called steps, the outermost takes the most time. */
-static scope_total named_scope(const tape_dict *dict, const process_totals *totals) {
+static scope_total longest_step_scope(const tape_dict *dict, const process_totals *totals,
+                                      bool evaluates) {
     scope_total best = {0};
     LIST_EACH(scope, totals->scopes) {
         const char *name = tape_get_text(dict, tape_get_path(dict, scope->path)->name);
         if (scope->spans.total > best.spans.total && names_a_step(name) &&
+            lies_in_evaluation(dict, scope->path) == evaluates &&
             (scope->spans.count > 1 || strcmp(name, "ProfilerStep#N") == 0))
             best = *scope;
     }
     return best;
+}
+
+/* Training comes first, even where validation takes longer. */
+static scope_total named_scope(const tape_dict *dict, const process_totals *totals) {
+    scope_total training = longest_step_scope(dict, totals, false);
+    scope_total evaluation = longest_step_scope(dict, totals, true);
+    bool trains = training.path &&
+                  (training.spans.total >= evaluation.spans.total ||
+                   names_training(tape_get_text(dict, tape_get_path(dict, training.path)->name)));
+    return trains ? training : evaluation;
+}
+
+static tape_ref evaluation_scope(const tape_dict *dict, const process_totals *totals,
+                                 tape_ref steps) {
+    tape_ref found = longest_step_scope(dict, totals, true).path;
+    return tape_path_lies_in(dict, found, steps) ? 0 : found;
 }
 
 /* Libraries and profilers put scopes around their own calls. */
@@ -86,6 +109,7 @@ static scope_total repeating_in(const tape_dict *dict, const process_totals *tot
         if (scope->spans.total > largest->spans.total)
             *largest = *scope;
         if (scope->spans.count < FEWEST_REPEATS ||
+            (scope->is_numbered && is_layer(dict, scope->path)) ||
             names_a_call(tape_get_text(dict, tape_get_path(dict, scope->path)->name)))
             continue;
         repeated_ns = capped_sum(repeated_ns, scope->spans.total);
@@ -97,13 +121,15 @@ static scope_total repeating_in(const tape_dict *dict, const process_totals *tot
     return fills ? best : (scope_total){0};
 }
 
-/* The top level is the first one below scopes such as "main" that do not repeat. */
+/* The top level is the first one below scopes such as "main" that do not repeat. What repeats
+ * within one call of a model is its layers. */
 static scope_total top_level_scope(const tape_dict *dict, const process_totals *totals) {
     scope_total largest = {0};
     scope_total found;
     do
         found = repeating_in(dict, totals, largest.path, &largest);
-    while (!found.path && largest.path && largest.spans.count < FEWEST_REPEATS);
+    while (!found.path && largest.path && largest.spans.count < FEWEST_REPEATS &&
+           !is_layer(dict, largest.path));
     return found;
 }
 
@@ -151,9 +177,11 @@ static bool choose_process(step_plan *plan, const tape_report *report, const pro
 static bool find_rhythm(step_plan *plan, const detail_pass *pass, const tally *work,
                         rhythm *chosen) {
     plan->launches = launches_open(pass, plan->process);
-    launch_sample sample = sample_launches(&plan->launches, work);
+    launch_sample sample = sample_launches(&plan->launches, &plan->names, work);
     rhythms all = find_rhythms(&plan->launches, &sample);
     bool found = choose_rhythm(&plan->launches, &all, chosen);
+    if (found && chosen->trains)
+        plan->evaluation_anchor = find_evaluation(&plan->launches, &sample, chosen);
     LIST_FREE(sample);
     LIST_FREE(all);
     return found;
@@ -195,6 +223,7 @@ static step_source choose_source(step_plan *plan, const detail_pass *pass,
         scope_total named = named_scope(pass->dict, &all[plan->process]);
         if (accompanies_work(plan, report, &named, &all[plan->process].work)) {
             plan->scope = named.path;
+            plan->evaluation_scope = evaluation_scope(pass->dict, &all[plan->process], named.path);
             return STEPS_FROM_SCOPE;
         }
     }
@@ -215,10 +244,20 @@ static step_source choose_source(step_plan *plan, const detail_pass *pass,
     return scope.path ? STEPS_FROM_SCOPE : STEPS_NONE;
 }
 
+static bool has_kernel(const tape_report *report, bool (*is_wanted)(const char *kernel)) {
+    LIST_EACH(kernel, report->kernels)
+        if (is_wanted(kernel->name->full))
+            return true;
+    return false;
+}
+
 step_plan plan_steps(const detail_pass *pass) {
     step_plan plan = {.names.pass = pass};
     process_totals *all = gather(&plan, pass->report);
     plan.source = choose_source(&plan, pass, all);
+    plan.tells_training = !timed_on_gpu(plan.source) && !plan.evaluation_scope && !plan.is_guess &&
+                          has_kernel(pass->report, is_optimizer) &&
+                          has_kernel(pass->report, is_backward);
     for (size_t i = 0; i < pass->report->processes.count; i++) {
         LIST_FREE(all[i].scopes);
         map_free(&all[i].scope_by_path);

@@ -16,7 +16,7 @@ void windows_add(detail_windows *windows, const tape_detail_window *piece,
     int64_t overhead_ns = smaller(larger(event->value, 0), event->end - event->start);
     if (last && piece->continued && !piece->switching && event->end >= last->end)
         *last = (window_span){last->start, event->end, capped_sum(last->overhead_ns, overhead_ns)};
-    else
+    else // NOLINTNEXTLINE(*NullDereference): a list with room has items
         *LIST_PUSH(*spans) = (window_span){event->start, event->end, overhead_ns};
 }
 

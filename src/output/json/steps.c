@@ -76,6 +76,14 @@ static json_t *by_process(const report_steps *steps) {
     return rows;
 }
 
+static json_t *evaluation_of(const evaluation_steps *steps) {
+    if (!steps->count)
+        return json_null();
+    return JSON_OBJECT(
+        {"count", json_amount(steps->count)}, {"mean_ns", json_amount(steps->mean_ns)},
+        {"p50_ns", json_amount(steps->p50_ns)}, {"p99_ns", json_amount(steps->p99_ns)});
+}
+
 json_t *json_steps(tape_report *report) {
     const report_steps *steps = &report->steps;
     bool judged = steps->steady_count > 0;
@@ -90,6 +98,8 @@ json_t *json_steps(tape_report *report) {
         {"pid", json_pid(steps->process)},
         {"rank", json_amount(steps->process ? steps->process->rank : UNKNOWN)},
         {"by_process", report->explained ? by_process(steps) : json_null()},
+        {"host_ran_ahead", judged ? json_boolean(steps->host_ran_ahead) : json_null()},
+        {"validation", evaluation_of(&steps->evaluation)},
         {"steady", judged ? steady_state(steps) : json_null()},
         {"slow", judged ? slow_steps(report) : json_null()},
         {"slowdown",

@@ -7,10 +7,18 @@ static quantity share_of(int64_t part, int64_t whole) {
     return share_text(ratio(part, whole));
 }
 
+static const report_idle *idle_of(const tape_report *report, const report_device *device) {
+    static const report_idle unexplained = {.unfinished_from = UNKNOWN};
+    LIST_EACH(idle, report->idle)
+        if (idle->device == device)
+            return idle;
+    return &unexplained;
+}
+
 static void print_devices(const text_page *page) {
     const tape_report *report = page->report;
-    text_table table = {
-        .headers = {"device", "busy", "span", "of span", "of run", "whole run", "of run"}};
+    text_table table = {.headers = {"device", "busy", "span", "of span", "after start-up", "of run",
+                                    "whole run", "of run"}};
     bool has_holes = report->totals_left_out || has_gap(report, TAPE_GAP_PAUSED) ||
                      has_gap(report, TAPE_GAP_PROFILER);
     int64_t run_ns = has_holes ? UNKNOWN : report->recorded_ns;
@@ -19,12 +27,18 @@ static void print_devices(const text_page *page) {
         if (device->busy_ns <= 0 || count++ >= page->top)
             continue;
         table_row *row = table_add(&table, 0, device_phrase(device).text);
-        bool traced_all = !report->budget_mode;
+        const report_idle *idle = idle_of(report, device);
+        bool traced_all = !report->budget_mode && !has_unfinished_work(idle);
+        double steady = idle->steady_from > idle->from && !has_unfinished_work(idle)
+                            ? ratio(idle->steady_busy_ns, idle->steady_ns)
+                            : NAN;
         SET_CELLS(
             row, marked_if(!device->exact, duration_text(device->busy_ns)),
             duration_text(device->span_ns),
-            marked_if(device->estimated,
-                      share_of(traced_all ? device->busy_ns : UNKNOWN, device->span_ns)),
+            marked_if(
+                device->estimated,
+                share_of(traced_all && isnan(steady) ? device->busy_ns : UNKNOWN, device->span_ns)),
+            marked_if(device->estimated || !traced_all, share_text(steady)),
             marked_if(device->estimated,
                       share_of(traced_all ? smaller(device->busy_ns, run_ns) : UNKNOWN, run_ns)),
             scaled_text(report, duration_text(device->estimated_busy_ns)),

@@ -3,9 +3,9 @@
 
 enum { DEVICES_SHOWN = 4 };
 
-/* The text leaves out the time that was not traced: the GPU may have been busy in it. */
+/* The text leaves out the time in which the GPU may have been busy, or the job was stopped. */
 static int64_t known_idle_ns(const report_idle *idle) {
-    return idle->idle_ns - idle->parts[IDLE_NOT_TRACED].ns;
+    return idle->idle_ns - idle->parts[IDLE_NOT_TRACED].ns - idle->parts[IDLE_STOPPED].ns;
 }
 
 static int64_t traced_ns(const report_idle *idle) {
@@ -53,18 +53,26 @@ static void print_time_outside(const text_page *page, const report_idle *idle) {
     int64_t notable = (report->to - report->from) / 10;
     if (report->summarized || report->gaps.count || (before <= notable && after <= notable))
         return;
-    phrase line = words("Not counted here:");
+    phrase line = words("The job also ran for");
     if (before > notable)
-        add_words(&line, " %s before its first work%s", duration_text(before).text,
+        add_words(&line, " %s before this GPU's first work%s", duration_text(before).text,
                   after > notable ? ", and" : "");
     if (after > notable)
-        add_words(&line, " %s after its last", duration_text(after).text);
+        add_words(&line, " %s after %s last", duration_text(after).text,
+                  before > notable ? "its" : "this GPU's");
     print_line(page->out, 2, "%s%s.", line.text, before > notable ? "" : " work");
 }
 
 static void print_notes(const text_page *page, const report_idle *idle) {
     print_time_outside(page, idle);
-    if (idle->steady_from > idle->from)
+    if (has_unfinished_work(idle))
+        print_line(page->out, 2,
+                   "Work launched at %s was not seen to finish, so no later gap counts as idle.",
+                   duration_text(idle->unfinished_from).text);
+    if (idle->parts[IDLE_STOPPED].ns)
+        print_line(page->out, 2, "That leaves out %s in which the job was stopped.",
+                   duration_text(idle->parts[IDLE_STOPPED].ns).text);
+    if (idle->steady_from > idle->from && !has_unfinished_work(idle))
         print_line(page->out, 2,
                    "Start-up lasted until %s; after it the GPU was busy %s of the time.",
                    duration_text(idle->steady_from).text,
@@ -85,8 +93,8 @@ static void print_notes(const text_page *page, const report_idle *idle) {
 
 static void print_device(const text_page *page, const report_idle *idle) {
     text_table table = {.headers = {"cause", "idle", "of idle", "of all", "times"}};
-    bool shown[IDLE_CAUSE_COUNT] = {[IDLE_NOT_TRACED] = true};
-    for (int row = 1; row < IDLE_CAUSE_COUNT; row++) {
+    bool shown[IDLE_CAUSE_COUNT] = {[IDLE_NOT_TRACED] = true, [IDLE_STOPPED] = true};
+    for (int row = 2; row < IDLE_CAUSE_COUNT; row++) {
         int largest = -1;
         for (int cause = 0; cause < IDLE_CAUSE_COUNT; cause++)
             if (!shown[cause] && (largest < 0 || idle->parts[cause].ns > idle->parts[largest].ns))
@@ -102,7 +110,7 @@ static void print_device(const text_page *page, const report_idle *idle) {
 void print_idle(const text_page *page) {
     LIST(report_idle) idlest = {0};
     LIST_EACH(idle, page->report->idle)
-        if (known_idle_ns(idle))
+        if (known_idle_ns(idle) || has_unfinished_work(idle))
             *LIST_PUSH(idlest) = *idle;
     LIST_SORT(idlest, by_idle_time);
     size_t shown = rows_shown(page, (size_t)smaller((int64_t)idlest.count, DEVICES_SHOWN));

@@ -6,6 +6,13 @@
 
 enum { FEW_OF_MANY = 8 }; /* of processes that are too many to list: the slowest matter */
 
+static phrase times_phrase(int64_t mean_ns, int64_t p50_ns, int64_t p99_ns) {
+    if (mean_ns == UNKNOWN)
+        return (phrase){""};
+    return words(": mean %s, p50 %s, p99 %s", duration_text(mean_ns).text,
+                 duration_text(p50_ns).text, duration_text(p99_ns).text);
+}
+
 static void print_totals(const text_page *page) {
     const tape_report *report = page->report;
     const report_steps *steps = &report->steps;
@@ -16,10 +23,17 @@ static void print_totals(const text_page *page) {
         add_words(&line, " seen while tracing");
     if (steps_are_lower_bound(report))
         add_words(&line, "%s", detail_period_phrase(report).text);
-    if (steps->mean_ns != UNKNOWN)
-        add_words(&line, ": mean %s, p50 %s, p99 %s", duration_text(steps->mean_ns).text,
-                  duration_text(steps->p50_ns).text, duration_text(steps->p99_ns).text);
+    add_words(&line, "%s%s", steps->warm_up_count ? "; after the warm-up" : "",
+              times_phrase(steps->mean_ns, steps->p50_ns, steps->p99_ns).text);
     print_line(page->out, 2, "%s", line.text);
+    const evaluation_steps *evaluation = &steps->evaluation;
+    if (evaluation->count)
+        print_line(page->out, 2, "Besides them, %s without training (validation)%s",
+                   counted(evaluation->count, "step", "steps").text,
+                   times_phrase(evaluation->mean_ns, evaluation->p50_ns, evaluation->p99_ns).text);
+    if (steps->host_ran_ahead)
+        print_line(page->out, 2,
+                   "The host ran ahead, so a step ends when the GPU has done its work.");
     if (steps->kernel)
         print_line(page->out, 2, "A step begins with %s.",
                    fitted(steps->kernel->short_name, PAGE_COLUMNS).text);
