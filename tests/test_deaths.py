@@ -1,6 +1,7 @@
 """However a job or its recorder dies, what was published is in the tape, and the end is stated."""
 
 import os
+import re
 import shutil
 import signal
 import time
@@ -28,6 +29,7 @@ from running import (
 )
 from support import gputape, record, report, wait_until
 
+KERNEL = tuple(map(int, re.findall(r"\d+", os.uname().release)[:2]))
 WORK = "push outer scopes step 5000 push last"
 DEATHS = [
     ("die 9", -9, ("signal", 9)),
@@ -60,14 +62,25 @@ def test_a_child_dies_in_a_scope(tape, death, status, end):
     check_work(report(tape))
 
 
-def test_a_child_whose_status_nobody_saw_is_no_death(tape):
-    with Running(run_command(tape, acts("pause fork [ scopes a 1 _exit 0 ] reap pause"))) as job:
+def end_a_child_unseen(tape, ending, launcher=()):
+    script = f"pause fork [ scopes a 1 {ending} ] reap pause"
+    with Running(run_command(tape, [*launcher, *acts(script)])) as job:
         job.paused()
         with stopped(working_recorder_of(tape)):
             job.resume()
             assert job.stdout.readline() == "reaped 1\n"
         job.finish()
-    recorded = report(tape)
+    return report(tape)
+
+
+@pytest.mark.skipif(KERNEL < (6, 16), reason="an older kernel forgets a process that is reaped")
+@pytest.mark.parametrize(("death", "status", "end"), DEATHS)
+def test_a_child_that_is_reaped_before_the_recorder_looks(tape, death, status, end):
+    assert ends(end_a_child_unseen(tape, death)) == [("exit", 0), end]
+
+
+def test_a_child_whose_status_nobody_saw_is_no_death(tape):
+    recorded = end_a_child_unseen(tape, "_exit 0", unshare("--net"))
     assert ends(recorded) == [("exit", 0), ("unknown", 0)] and not troubles(recorded)
 
 

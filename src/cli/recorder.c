@@ -8,8 +8,8 @@
 #include "recorder/request_conflicts.h"
 #include "recorder/session_folder.h"
 #include "recorder/sharing.h"
-#include "rings/absence.h"
 #include "rings/identity.h"
+#include "rings/roll_call.h"
 #include "tape/folder.h"
 #include <errno.h>
 #include <fcntl.h>
@@ -67,7 +67,7 @@ static void stand_apart(void) {
         setrlimit(RLIMIT_NOFILE, &(struct rlimit){files.rlim_max, files.rlim_max});
 }
 
-/* stdin is from absence_listen. */
+/* stdin is from roll_call_listen. */
 static int serve(const char *tape, const char *share) {
     stand_apart();
     failure why;
@@ -80,8 +80,8 @@ static int serve(const char *tape, const char *share) {
 static void keep_recorder(const char *tape, const char *share) {
     setsid();
     stand_apart();
-    int absences = absence_listen(tape, share);
-    dup2(absences >= 0 ? absences : STDOUT_FILENO, STDIN_FILENO);
+    int roll_call = roll_call_listen(tape, share);
+    dup2(roll_call >= 0 ? roll_call : STDOUT_FILENO, STDIN_FILENO);
     prctl(PR_SET_NAME, "gputape keeper");
     restart_log restarts = {0};
     int status = 0;

@@ -13,9 +13,9 @@
 #include "recorder/request_conflicts.h"
 #include "recorder/session_folder.h"
 #include "recorder/sharing.h"
-#include "rings/absence.h"
 #include "rings/environment.h"
 #include "rings/identity.h"
+#include "rings/roll_call.h"
 #include "tape/folder.h"
 #include "tape/shares.h"
 #include <errno.h>
@@ -46,7 +46,7 @@ typedef struct {
     signal_relay relay;
     pid_t job, recorder;
     restart_log restarts;
-    int absences; /* listens before the job starts, and is each recorder's stdin */
+    int roll_call; /* listens before the job starts, and is each recorder's stdin */
 } launch;
 
 static void inject_rocm(const settings *chosen, const char *library) {
@@ -98,8 +98,8 @@ static void start_recorder(launch *run) {
                     "--",      (char *)run->tape, NULL};
     posix_spawn_file_actions_t files;
     posix_spawn_file_actions_init(&files);
-    if (run->absences >= 0)
-        posix_spawn_file_actions_adddup2(&files, run->absences, STDIN_FILENO);
+    if (run->roll_call >= 0)
+        posix_spawn_file_actions_adddup2(&files, run->roll_call, STDIN_FILENO);
     else
         posix_spawn_file_actions_addopen(&files, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
     int error = posix_spawn(&run->recorder, "/proc/self/exe", &files, &attributes, argv, environ);
@@ -199,7 +199,7 @@ int record_command(request *asked, char **command_line, int *fatal_signal) {
         relay_stop(&run.relay);
         return refuse(asked, existed, EXIT_FAILED, why.text);
     }
-    run.absences = absence_listen(run.tape, run.share);
+    run.roll_call = roll_call_listen(run.tape, run.share);
     run.job = start_job(&run, asked, library, command_line);
     int status = errno == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN;
     if (run.job < 0) {
@@ -215,7 +215,7 @@ int record_command(request *asked, char **command_line, int *fatal_signal) {
         status = *fatal_signal ? EXIT_SIGNAL_BASE + *fatal_signal : WEXITSTATUS(status);
     }
     close(lock);
-    file_close(run.absences);
+    file_close(run.roll_call);
     session_close(&run.joined);
     relay_stop(&run.relay);
     return status;

@@ -2,6 +2,7 @@
 
 #include "base/files.h"
 #include "rings/identity.h"
+#include "rings/roll_call.h"
 #include "rings/room.h"
 #include <errno.h>
 #include <fcntl.h>
@@ -115,6 +116,7 @@ channel *channel_create(const session *joined, failure *why) {
         shared->process = self;
         atomic_store(&no_growth_before, 0);
         offer_chunks(shared, 1);
+        roll_call_present(joined->shared->tape, joined->shared->chosen.share, token);
         /* The recorder sees the file only once it is whole and locked. */
         if (rename(rings.path, final_path) == 0) {
             memcpy(rings.path, final_path, sizeof final_path);

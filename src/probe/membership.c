@@ -6,9 +6,9 @@
 #include "probe/channel_files.h"
 #include "probe/names.h"
 #include "probe/spawn.h"
-#include "rings/absence.h"
 #include "rings/ancestry.h"
 #include "rings/environment.h"
+#include "rings/roll_call.h"
 #include <dlfcn.h>
 #include <errno.h>
 #include <stdio.h>
@@ -103,11 +103,15 @@ static channel *enter_session(bool *found, failure *why) {
 
 /* A child may have lost the rights or the descriptors for anything else, but not its mapping. */
 static void report_absence(void) {
+    static pid_t reported; /* gputape_init tries again */
+    if (reported == getpid())
+        return;
+    reported = getpid();
     control *inherited = atomic_load(&probe.session);
     if (inherited && !strcmp(inherited->tape, joined_tape))
         atomic_fetch_add(&inherited->failed_joins[JOIN_NO_ACCESS], 1);
     else
-        absence_report(joined_tape, joined_share);
+        roll_call_absent(joined_tape, joined_share);
 }
 
 static bool join(const char *tape, const char *options, failure *why) {

@@ -1,8 +1,8 @@
 #include "recorder/accounts.h"
 
 #include "base/text.h"
+#include "recorder/processes.h"
 #include "recorder/session_folder.h"
-#include "rings/absence.h"
 #include <stdio.h>
 #include <sys/param.h>
 
@@ -114,7 +114,7 @@ void account_for_recorder(recorder *rec) {
     session_count_neighbours(&rec->joined);
 
     _Atomic uint32_t *failed = rec->joined.shared->failed_joins;
-    atomic_fetch_add(&failed[JOIN_NO_ACCESS], absence_count(rec->config.absences));
+    processes_hear_roll_call(rec);
     for (int i = 0; i < JOIN_FAILURE_COUNT; i++)
         account_for_absent(rec, join_failures[i], atomic_exchange(&failed[i], 0));
 }

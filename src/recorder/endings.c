@@ -24,8 +24,12 @@ enum { FACT_EXIT = 1 << 3 };
 /* The kernel counts an OOM kill before its victim has finished dying. */
 #define OOM_MEMORY (10 * SECOND)
 
+bool pidfd_has_ended(int pidfd) {
+    return pidfd >= 0 && poll(&(struct pollfd){.fd = pidfd, .events = POLLIN}, 1, 0) > 0;
+}
+
 static bool is_dead(const process_state *job) {
-    return job->pidfd >= 0 && poll(&(struct pollfd){.fd = job->pidfd, .events = POLLIN}, 1, 0) > 0;
+    return pidfd_has_ended(job->pidfd);
 }
 
 bool launcher_is_waiting(const recorder *rec) {

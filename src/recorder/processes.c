@@ -9,6 +9,7 @@
 #include <fcntl.h>
 #include <string.h>
 #include <sys/param.h>
+#include <sys/socket.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -59,11 +60,37 @@ void process_write_life(recorder *rec, const process_state *job, tape_life life)
          job->seen, 0);
 }
 
-/* A pid means nothing from another namespace or boot, and may have been reused. */
-static int open_pidfd(const recorder *rec, const process_identity *identity) {
+void processes_hear_roll_call(recorder *rec) {
+    roll_call_answer answer;
+    for (int i = 0;
+         rec->monitors && i < SOMAXCONN && roll_call_next(rec->config.roll_call, &answer); i++) {
+        if (!answer.token)
+            atomic_fetch_add(&rec->joined.shared->failed_joins[JOIN_NO_ACCESS], 1);
+        else if (answer.pidfd >= 0)
+            *LIST_PUSH(rec->arrivals) = answer;
+    }
+}
+
+static int take_pidfd_from_roll_call(recorder *rec, uint64_t token) {
+    processes_hear_roll_call(rec);
+    LIST_EACH(arrival, rec->arrivals) {
+        if (arrival->token == token) {
+            int pidfd = arrival->pidfd;
+            *arrival = rec->arrivals.items[--rec->arrivals.count];
+            return pidfd;
+        }
+    }
+    return -1;
+}
+
+/* A pid means nothing from another namespace or boot. */
+static bool can_follow(const recorder *rec, const process_identity *identity) {
+    return rec->same_boot && !rec->is_copy && identity->pid_namespace == rec->pid_namespace;
+}
+
+/* Its pid may have been reused. */
+static int open_pidfd(const process_identity *identity) {
     process_status status;
-    if (!rec->same_boot || rec->is_copy || identity->pid_namespace != rec->pid_namespace)
-        return -1;
     int pidfd = (int)syscall(SYS_pidfd_open, identity->pid, 0);
     if (pidfd < 0 || (process_status_of(identity->pid, &status) && status.birth == identity->birth))
         return pidfd;
@@ -99,9 +126,16 @@ process_state *process_adopt(recorder *rec, uint64_t token) {
     }
     job->token = token;
     job->identity = token ? job->view.shared->process : rec->root;
-    job->pidfd = open_pidfd(rec, &job->identity);
+    bool is_near = can_follow(rec, &job->identity);
+    int offered = take_pidfd_from_roll_call(rec, token);
+    job->pidfd = is_near ? open_pidfd(&job->identity) : -1;
     if (rec->monitors && job->pidfd >= 0)
         monitors_watch(rec->monitors, job->identity.pid);
+    /* It has been reaped. Of one that lives, we need a pid that means something. */
+    if (job->pidfd < 0 && pidfd_has_ended(offered))
+        job->pidfd = offered;
+    else
+        file_close(offered);
     rec->changed = true;
     *LIST_PUSH(rec->processes) = job; // NOLINT(*NullDereference): a list with room has items
     return job;

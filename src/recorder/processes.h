@@ -4,6 +4,8 @@
 
 /* Adds the channels that are new. While the root has none, something stands in for it. */
 void processes_discover(recorder *rec);
+/* Counts those that could not join, and keeps the pidfds of the others for their adoption. */
+void processes_hear_roll_call(recorder *rec);
 /* NULL if its files are gone. It must then be introduced. */
 process_state *process_adopt(recorder *rec, uint64_t token);
 /* `process` is its entry in the dictionary, or 0 to make one. */
@@ -14,6 +16,7 @@ tape_event process_rank(recorder *rec, const process_state *job); /* no site if 
 void process_write_life(recorder *rec, const process_state *job, tape_life life);
 void process_free(recorder *rec, process_state *job);
 
+bool pidfd_has_ended(int pidfd); /* takes -1 */
 /* Sets `gone` or moves `seen` on. Comes before the drain, so that a gone one is drained whole. */
 void process_check(recorder *rec, process_state *job);
 /* False while it is not yet known how a gone process ended. */

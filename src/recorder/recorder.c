@@ -186,6 +186,9 @@ static bool serve_session(recorder_config config, session *joined, int lock, boo
     counters_free(rec);
     graph_scopes_free(&rec->graph_scopes);
     map_free(&rec->strays);
+    LIST_EACH(arrival, rec->arrivals)
+        close(arrival->pidfd);
+    LIST_FREE(rec->arrivals);
     models_free(rec);
     LIST_FREE(rec->processes);
     LIST_FREE(rec->unread.chunks);

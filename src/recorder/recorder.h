@@ -7,7 +7,7 @@ typedef struct {
     const char *share; /* empty unless ranks share the tape */
     /* For what is said on stderr; the caller frees the result. NULL leaves names as linked. */
     char *(*readable_name)(const char *kernel);
-    int absences; /* from absence_listen */
+    int roll_call; /* from roll_call_listen */
 } recorder_config;
 
 /* Records until every process of the session has ended, then removes the session. */

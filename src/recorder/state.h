@@ -9,6 +9,7 @@
 #include "recorder/monitor/monitors.h"
 #include "recorder/recorder.h"
 #include "recorder/tick_clock.h"
+#include "rings/roll_call.h"
 #include <pthread.h>
 
 /* With its site and its name, a path must stay within the tape's limit on chains. */
@@ -241,7 +242,8 @@ typedef struct {
     bool scope_seen, root_finished, write_failing, write_has_failed;
     tape_ref last_said;
     bool told_of_unnamed_frames;
-    map strays; /* by pid */
+    LIST(roll_call_answer) arrivals; /* whose channels have yet to be found */
+    map strays;                      /* by pid */
     int64_t next_stray_check;
     memory_cgroup cgroup;
     int64_t oom_kills, last_oom_kill;

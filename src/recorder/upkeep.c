@@ -15,7 +15,7 @@ void upkeep_room(recorder *rec) {
             view_trim(&(*job)->view);
         held += (*job)->token ? view_bytes(&(*job)->view) : 0;
     }
-    atomic_fetch_add(&shared->bytes_held, held - booked);
+    atomic_fetch_add(&shared->bytes_held, (uint64_t)held - (uint64_t)booked);
 }
 
 static void restore_link(const session *joined, const char *name, int file) {
