@@ -91,7 +91,7 @@ def test_ctrl_z_and_fg(tape):
 @pytest.mark.parametrize("number", STOPS)
 def test_a_stop_and_a_continuation_reach_the_job(tape, send, number):
     with shell_job(tape, "pause") as (job, pid):
-        for _ in range(2):
+        for _ in range(20):
             send(job.pid, number)
             assert await_stop(job) == number and is_stopped(pid)
             send(job.pid, signal.SIGCONT)

@@ -134,18 +134,34 @@ static bool went_to_whole_group(const signal_relay *relay, int number) {
 static void raise_with_default_action(int number) {
     sigset_t one = only(number), mask;
     signal(number, SIG_DFL);
+    raise(number); /* first, or one that is pending would stop us, and this one again */
     sigprocmask(SIG_UNBLOCK, &one, &mask);
-    raise(number);
     sigprocmask(SIG_SETMASK, &mask, NULL);
+}
+
+static bool is_pending(int number) {
+    sigset_t pending;
+    return sigpending(&pending) == 0 && sigismember(&pending, number);
+}
+
+static bool is_stop(int number) {
+    return number == SIGTSTP || number == SIGTTIN || number == SIGTTOU;
+}
+
+/* A stop and SIGCONT discard each other, in the witness too, which then denies the earlier one. */
+static bool is_superseded(int number) {
+    if (number == SIGCONT)
+        return is_pending(SIGTSTP) || is_pending(SIGTTIN) || is_pending(SIGTTOU);
+    return is_stop(number) && is_pending(SIGCONT);
 }
 
 /* Our parent must see the job's stop. If the job alone is continued or killed, the witness wakes
  * us, so we stop only where it can watch. */
 static void stop_with_job(const signal_relay *relay, pid_t job) {
-    sigset_t pending;
-    sigpending(&pending);
     int number = stop_signal_of(job);
-    if (!number || sigismember(&pending, SIGCONT) || !looks_stopped(job) ||
+    if (number && take_signal(number, 0) >= 0) /* or the witness keeps it for a later question */
+        went_to_whole_group(relay, number);
+    if (!number || is_pending(SIGCONT) || !looks_stopped(job) ||
         !ask_witness(relay, (witness_task){.watched = job}))
         return;
     wake_witness(relay);
@@ -153,25 +169,26 @@ static void stop_with_job(const signal_relay *relay, pid_t job) {
     ask_witness(relay, (witness_task){0});
 }
 
+static void pass_on(const signal_relay *relay, pid_t job, int number) {
+    if (!went_to_whole_group(relay, number) || getpgid(job) != getpgrp()) {
+        if (!is_superseded(number))
+            kill(job, number);
+        return;
+    }
+    /* `timeout` signals us and then our group, which is one signal to the job. If instead the
+     * group has had another, the witness must not keep that for a later question. */
+    while (take_signal(number, 0) >= 0 && went_to_whole_group(relay, number))
+        continue;
+}
+
 void relay_until_child_changes(signal_relay *relay, pid_t job) {
     siginfo_t about;
     for (int number; (number = sigwaitinfo(&relay->relayed, &about)) != SIGCHLD;) {
         if (number < 0)
             continue;
-        if (number == SIGCONT && relay->witness > 0 && about.si_pid == relay->witness) {
-            stop_with_job(relay, job); /* it may have stopped again since */
-            continue;
-        }
-        bool to_group = went_to_whole_group(relay, number);
-        if (!to_group || getpgid(job) != getpgrp()) {
-            kill(job, number);
-            continue;
-        }
-        /* `timeout` signals us and then our group, which is one signal to the job. If instead the
-         * group has had another, the witness must not keep that for a later question. */
-        while (take_signal(number, 0) >= 0 && went_to_whole_group(relay, number))
-            continue;
-        if (number == SIGCONT)
+        if (number != SIGCONT || relay->witness <= 0 || about.si_pid != relay->witness)
+            pass_on(relay, job, number);
+        if (number == SIGCONT || is_stop(number))
             stop_with_job(relay, job);
     }
     stop_with_job(relay, job);
