@@ -21,7 +21,7 @@ from gpu.recording import (
 from support import report
 
 pytestmark = [pytest.mark.gpu, pytest.mark.usefixtures("whole_gpu")]
-MOST_BYTES_A_CYCLE = 200_000  # CUPTI itself keeps about half of that
+MOST_BYTES_A_CYCLE = 300_000  # which CUPTI keeps; a week has some 200 windows
 SETTLING_CYCLES = 20
 BUSY, RESIDENT = program("cycles", "busy"), program("cycles", "resident")
 

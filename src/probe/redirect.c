@@ -124,9 +124,9 @@ static void search_written_pages(uintptr_t start, uintptr_t end) {
 
 static bool holds(const struct dl_phdr_info *object, const void *address) {
     EACH_PART(part, object)
-    if (part->p_type == PT_LOAD &&
-        (uintptr_t)address - (object->dlpi_addr + part->p_vaddr) < part->p_memsz)
-        return true;
+        if (part->p_type == PT_LOAD &&
+            (uintptr_t)address - (object->dlpi_addr + part->p_vaddr) < part->p_memsz)
+            return true;
     return false;
 }
 

@@ -15,8 +15,8 @@
 #define PROVEN_CHEAP (1.0 * SECOND)
 
 /* Any two steps' worth of launches hold one whole step. CUPTI leaks a little in each window, so
- * they come half as often after each so many, and a week has a few hundred. */
-enum { STEPS_A_WINDOW = 2, WINDOWS_A_DOUBLING = 32, MOST_DOUBLINGS = 30 };
+ * they come half as often after each so many, and a week has some 200. */
+enum { STEPS_A_WINDOW = 2, WINDOWS_A_DOUBLING = 16, MOST_DOUBLINGS = 30 };
 
 window_plan window_plan_start(double budget) {
     return (window_plan){budget, OPENING_CREDIT, .is_open = true, .reason = WINDOW_OPENING};

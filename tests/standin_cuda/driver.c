@@ -273,7 +273,7 @@ CUresult cuStreamEndCapture(CUstream hStream, CUgraph *phGraph) {
 CUresult cuStreamGetId(CUstream hStream, unsigned long long *streamId) {
     CUstream stream = resolve(current, hStream);
     atomic_compare_exchange_strong(&stream->id, &(uint32_t){0}, ++last_id);
-    *streamId = stream->id;
+    *streamId = stream->id + (stream != &current->legacy); /* as on an H100 */
     return CUDA_SUCCESS;
 }
 

@@ -111,7 +111,8 @@ static void start_writer(void) {
 }
 
 CUresult cuStreamWriteValue64(CUstream stream, CUdeviceptr addr, cuuint64_t value, unsigned flags) {
-    (void)flags;
+    if (flags != CU_STREAM_WRITE_VALUE_DEFAULT) /* cuda.h says so of this version */
+        return CUDA_ERROR_NOT_SUPPORTED;
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, start_writer);
     standin_driver.markers++;

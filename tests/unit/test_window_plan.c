@@ -99,12 +99,12 @@ static void an_asked_window_opens_at_once_and_is_no_debt(void **state) {
     assert_true(sim.windows >= 2 && sim.cost < 0.15 * 11 * SECOND);
 }
 
-static void a_week_has_a_few_hundred_windows(void **state) {
+static void a_week_has_some_two_hundred_windows(void **state) {
     (void)state;
     for (int changes = 0; changes < 2; changes++) {
         simulation sim = start();
         run(&sim, (job){20e3, 0.15, 1000, .has_changed = changes}, WEEK);
-        assert_in_range(sim.windows, 200, 450);
+        assert_in_range(sim.windows, 150, 250);
     }
 }
 
@@ -114,7 +114,7 @@ int main(void) {
         cmocka_unit_test(a_short_or_gpu_bound_job_stays_in_its_opening_window),
         cmocka_unit_test(a_job_that_becomes_gpu_bound_is_traced_again_for_good),
         cmocka_unit_test(an_asked_window_opens_at_once_and_is_no_debt),
-        cmocka_unit_test(a_week_has_a_few_hundred_windows),
+        cmocka_unit_test(a_week_has_some_two_hundred_windows),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

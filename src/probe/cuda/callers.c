@@ -112,21 +112,21 @@ void callers_forget_handles(void) {
 uint64_t callers_total(caller_count_id id) {
     uint64_t total = 0;
     EACH_CALLER(each)
-    total += each->counts[id];
+        total += each->counts[id];
     return total;
 }
 
 bool callers_are_launching(void) {
     EACH_CALLER(each)
-    if (atomic_load(&each->launching))
-        return true;
+        if (atomic_load(&each->launching))
+            return true;
     return false;
 }
 
 bool callers_are_in_hooks(void) {
     EACH_CALLER(each)
-    if (each != own_caller && atomic_load(&each->in_hook))
-        return true;
+        if (each != own_caller && atomic_load(&each->in_hook))
+            return true;
     return false;
 }
 

@@ -144,7 +144,7 @@ bool contexts_await_idle(int64_t deadline) {
     contexts_lock();
     bool idle = !has_untracked;
     EACH_CONTEXT(each)
-    idle = idle && (!each->handle || context_await(each->handle, deadline) == CUDA_SUCCESS);
+        idle = idle && (!each->handle || context_await(each->handle, deadline) == CUDA_SUCCESS);
     contexts_unlock();
     return idle;
 }

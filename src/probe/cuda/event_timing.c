@@ -110,6 +110,6 @@ void event_timing_poll(void) {
 
 void event_timing_end_context(const context_log *context) {
     EACH_PAIR(each)
-    if (each->context == context)
-        each->context = NULL;
+        if (each->context == context)
+            each->context = NULL;
 }

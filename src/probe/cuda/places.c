@@ -55,15 +55,18 @@ uint8_t device_of(CUcontext context) {
                                                                      : NO_DEVICE;
 }
 
-/* The two agree, but for the default stream, which the opening window sees first. */
-int32_t stream_id_of(CUcontext context, CUstream stream) {
+/* The driver's own ids run ahead of CUPTI's by the streams that it makes for itself: on an H100 by
+ * none for the first default stream, and by one after that. */
+int32_t stream_id_of(CUcontext context, CUstream stream, int32_t known) {
+    static int32_t drivers_lead = 1;
     unsigned long long of_driver = 0;
     uint32_t of_cupti = 0;
-    bool per_thread = stream == CU_STREAM_PER_THREAD;
-    bool is_default = per_thread || stream == CU_STREAM_LEGACY;
-    bool is_known = cuda.cuStreamGetId(stream, &of_driver) == CUDA_SUCCESS;
-    if (subscriber && cuda.cuptiGetStreamIdEx(context, is_default ? NULL : stream, per_thread,
-                                              &of_cupti) == CUPTI_SUCCESS)
-        return (int32_t)of_cupti;
-    return is_known ? (int32_t)of_driver : NO_STREAM;
+    bool per_thread = stream == CU_STREAM_PER_THREAD, is_legacy = stream == CU_STREAM_LEGACY;
+    bool has_id = known == NO_STREAM && cuda.cuStreamGetId(stream, &of_driver) == CUDA_SUCCESS;
+    if (!subscriber || cuda.cuptiGetStreamIdEx(context, per_thread || is_legacy ? NULL : stream,
+                                               per_thread, &of_cupti) != CUPTI_SUCCESS)
+        return has_id ? (int32_t)of_driver - (is_legacy ? 0 : drivers_lead) : known;
+    if (has_id && !is_legacy)
+        drivers_lead = (int32_t)(of_driver - of_cupti);
+    return (int32_t)of_cupti;
 }

@@ -50,7 +50,7 @@ static stream_log *add_stream(caller *thread, CUcontext owner, CUstream handle) 
     added->context = context;
     added->owner = owner;
     added->thread = thread;
-    added->id = stream_id_of(owner, handle);
+    added->id = stream_id_of(owner, handle, NO_STREAM);
     added->device = device_index((uint32_t)context->device);
     added->last_marker = added->last_return = 0;
     added->reached = added->waited_through = allowance_now();
@@ -68,9 +68,10 @@ stream_log *stream_look_up(caller *self, CUcontext context, CUstream handle) {
         cuda.cuStreamGetCtx(handle, &context) != CUDA_SUCCESS)
         context = NULL;
     EACH_STREAM(each)
-    if (each->handle == handle && each->owner == context && each->thread == thread)
-        found = each;
-    if (found && thread && found->id != stream_id_of(context, handle)) { /* an ended thread's */
+        if (each->handle == handle && each->owner == context && each->thread == thread)
+            found = each;
+    if (found && thread &&
+        found->id != stream_id_of(context, handle, NO_STREAM)) { /* an ended thread's */
         found->handle = NULL;
         found = NULL;
     }
@@ -151,8 +152,11 @@ void streams_end_context(const context_log *context) {
 }
 
 void streams_describe_anew(void) {
-    EACH_STREAM(each)
-    each->device = device_index((uint32_t)each->context->device);
+    EACH_STREAM(each) {
+        each->device = device_index((uint32_t)each->context->device);
+        if (each->handle && !each->thread)
+            each->id = stream_id_of(each->owner, each->handle, each->id);
+    }
 }
 
 /* Another thread's default stream has no handle here. */

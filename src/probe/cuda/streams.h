@@ -58,7 +58,7 @@ void stream_end(CUstream handle);
 
 /* These need the contexts' lock. */
 void streams_end_context(const context_log *context);
-void streams_describe_anew(void); /* for a new recording */
+void streams_describe_anew(void); /* for a new recording, and as a window opens */
 /* Writes each stream's progress. It asks the driver about quiet ones only if `may_ask`. */
 void streams_poll(bool may_ask);
 

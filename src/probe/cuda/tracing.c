@@ -240,6 +240,12 @@ static void flush_at_exit(void) {
     tracing_flush(EXIT_PATIENCE, true);
 }
 
+static void describe_streams(void) {
+    contexts_lock();
+    streams_describe_anew();
+    contexts_unlock();
+}
+
 void tracing_start(void) {
     if (forked || !backend_may_trace(BACKEND_CUDA))
         return;
@@ -252,9 +258,7 @@ void tracing_start(void) {
     if ((installed.has_hooks || installed.has_cupti) && !running) {
         running = true;
         tracing_attach();
-        contexts_lock();
-        streams_describe_anew(); /* a new channel knows no device yet */
-        contexts_unlock();
+        describe_streams(); /* a new channel knows no device yet */
         stacks_start();
         windows_start(installed.has_cupti);
         solo_forget_calls();
@@ -387,10 +391,12 @@ static void stop_on_idle_gpus(bool detaches) {
 bool tracing_switch(bool on) {
     if (on)
         tracing_attach();
-    if (on && subscriber)
+    if (on && subscriber) {
         trace();
-    else if (subscriber)
+        describe_streams();
+    } else if (subscriber) {
         stop_on_idle_gpus(!guest_has_come());
+    }
     return !on || traces_launches;
 }
 

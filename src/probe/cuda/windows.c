@@ -38,6 +38,7 @@ static window_plan plan;
 static bool has_windows, told_why_open;
 static attempts after_wait, at_any_launch;
 static _Atomic uint32_t cycle_launches, launches_in_cycle;
+static _Atomic bool cycle_is_late;
 static double unaccounted_hold;
 static window_record piece;
 static uint64_t window_count;
@@ -206,13 +207,21 @@ static bool switch_now(void) {
     overhead_begin_window();
     after_wait = at_any_launch = (attempts){0};
     window_switch_at = cycle_launches != 0;
+    cycle_is_late = false;
     return true;
+}
+
+/* A try that fails is repeated once, after the next wait. */
+static bool cycle_is_over(const caller *self) {
+    if (++launches_in_cycle % cycle_launches == 0)
+        return cycle_is_late = true;
+    return self->has_waited && atomic_exchange(&cycle_is_late, false);
 }
 
 /* Just after a wait the GPU is probably idle, and a step has probably ended. */
 static attempts *kind_of_try(const caller *self, int64_t due) {
     if (cycle_launches && !kept_open_for)
-        return ++launches_in_cycle % cycle_launches ? NULL : &after_wait;
+        return cycle_is_over(self) ? &after_wait : NULL;
     int64_t now = now_ns();
     attempts *tries = self->has_waited ? &after_wait : &at_any_launch;
     return now >= due + (self->has_waited ? 0 : WAIT_PATIENCE) && now >= tries->not_before ? tries
