@@ -160,6 +160,27 @@ TEST(a_kernel_of_many_shapes_is_judged_by_measured_times_alone) {
     assert_in_range(number_at("evidence.to_ns"), 2150 * MILLISECOND, 2330 * MILLISECOND);
 }
 
+/* Traced at first, and from then on only sampled. */
+static bool finds_in_samples(int64_t traced_ns, int64_t sampled_ns) {
+    begin_anew();
+    job in = new_job(1);
+    for (int64_t i = 0; i < 10000; i++) {
+        tape_kernel site = {in.thread, in.stream, .name = text("gemm"),
+                            .estimated = i < 4000  ? TAPE_TRACED
+                                         : i % 100 ? TAPE_MODELLED
+                                                   : TAPE_SAMPLED};
+        add(tape_put_kernel(dict, site), i * MILLISECOND,
+            i * MILLISECOND + (i < 4000 ? traced_ns : sampled_ns), BOOT + i * MILLISECOND);
+    }
+    report();
+    return focus_on("kernel_slowdown");
+}
+
+TEST(samples_are_compared_with_a_window_beyond_their_error) {
+    assert_true(finds_in_samples(40000, 52000));
+    assert_false(finds_in_samples(10000, 13500));
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         REPORT_TEST(a_window_is_no_warm_up_slow_step_or_slowdown),
@@ -170,6 +191,7 @@ int main(void) {
         REPORT_TEST(a_slowdown_names_a_kernel_only_from_traced_times),
         REPORT_TEST(attention_that_grows_with_its_request_is_no_slower_kernel),
         REPORT_TEST(a_kernel_of_many_shapes_is_judged_by_measured_times_alone),
+        REPORT_TEST(samples_are_compared_with_a_window_beyond_their_error),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

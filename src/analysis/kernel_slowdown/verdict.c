@@ -33,14 +33,36 @@ static bool is_named_by_slowdown(const tape_report *report, const kernel_name *n
     return false;
 }
 
+static int by_first(const void *left, const void *right) {
+    return COMPARE(((const kernel_times *)left)->first, ((const kernel_times *)right)->first);
+}
+
+static bool rises_beyond(const kernel_history *history, double error_ns, level_rise *rise) {
+    return find_level_rise(history, rise) && rise->after_ns - rise->before_ns > error_ns;
+}
+
+/* Like is best compared with like, but one level may have only traced times and the other only
+ * samples. */
+static bool turned_slower(const launch_series *series, level_rise *rise) {
+    if (rises_beyond(&series->traced, 0, rise) ||
+        rises_beyond(&series->sampled, SAMPLING_ERROR, rise))
+        return true;
+    if (!series->traced.count || !series->sampled.count)
+        return false;
+    kernel_history both;
+    LIST_COPY(both, series->traced);
+    LIST_EACH(times, series->sampled)
+        *LIST_PUSH(both) = *times;
+    LIST_SORT(both, by_first);
+    bool found = rises_beyond(&both, 2 * SAMPLING_ERROR, rise);
+    LIST_FREE(both);
+    return found;
+}
+
 static void examine(verdict *self, launch_series *series) {
     const site_facts *facts = &self->watch->pass->sites.items[series->site];
     level_rise rise;
-    if (!find_level_rise(&series->traced, &rise) &&
-        !(find_level_rise(&series->sampled, &rise) &&
-          rise.after_ns - rise.before_ns > SAMPLING_ERROR))
-        return;
-    if (is_named_by_slowdown(self->report, series->name))
+    if (!turned_slower(series, &rise) || is_named_by_slowdown(self->report, series->name))
         return;
     *LIST_PUSH(self->slower) =
         (slower_kernel){series->name, facts->process, facts->device, rise, 0};
