@@ -3,7 +3,6 @@
 import os
 import signal
 
-import pytest
 from standin_cuda.driving import (
     NEEDS_STANDIN,
     US,
@@ -62,7 +61,8 @@ def test_a_new_recorder_counts_each_launch_between_windows_once(tape):
 
 
 def test_launches_that_leave_a_crowded_ledger_are_counted_once(tape):
-    script = f"init; stream 1; kernel long -1; stream 2; {times(300, times(1000, 'kernel small 0') + 'sync')}"
+    burst = times(1000, "kernel small 0") + "sync"
+    script = f"init; stream 1; kernel long -1; stream 2; {times(300, burst)}"
     with recording(tape, f"{script} pause", "--mode", "full", "--hang-timeout", "0") as job:
         job.await_pause()
         job.await_report(lambda live: launch_counts(live).get("small") == 300_000)

@@ -87,6 +87,9 @@ static void read_record(recorder *rec, process_state *job, ring_state *ring, con
         break;
     case RECORD_CUT:
         ring->cut = true;
+        if (ring->describing) /* it is learned anew from a traced launch */
+            log_read(rec, job, &(record){RECORD_GRAPH, .tick = header->tick},
+                     &(graph_record){.graph = ring->describing, .action = GRAPH_DESTROY}, time);
         break;
     case RECORD_RESYNC:
         scopes_resync(rec, job, ring, whole, time);

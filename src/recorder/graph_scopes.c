@@ -53,12 +53,9 @@ static uint64_t origin_of(const graph_scopes *known, uint64_t key) {
 }
 
 void graph_scopes_copy(graph_scopes *known, uint64_t token, uint64_t id, uint64_t original) {
-    uint64_t key = key_of(token, id), first = origin_of(known, key_of(token, original));
-    uint64_t path = map_get(&known->captured, first);
-    map_remove(&known->launched, key);
-    map_remove(path ? &known->originals : &known->captured, key);
-    /* With none, the ring of the thread that captured it may not have been read yet. */
-    put_bounded(path ? &known->captured : &known->originals, key, path ? path : first);
+    uint64_t path = map_get(&known->captured, origin_of(known, key_of(token, original)));
+    if (path)
+        put_bounded(&known->captured, key_of(token, id), path);
 }
 
 /* Only when it runs, since another thread may have made the copy, and its ring been read first. */

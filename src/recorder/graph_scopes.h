@@ -18,7 +18,7 @@ typedef struct {
 void graph_scopes_add(graph_scopes *known, uint64_t token, node_record node, const tape_dict *dict,
                       tape_ref open);
 
-/* Gives `id` the scopes that `original` has now, whatever becomes of that id. */
+/* Gives a new `id` the scopes that `original` has now, whatever becomes of that id. */
 void graph_scopes_copy(graph_scopes *known, uint64_t token, uint64_t id, uint64_t original);
 
 /* The launch's path, then those scopes of the capture that it does not begin with. */

@@ -257,6 +257,7 @@ static void read_gap(recorder *rec, process_state *job, gap_record gap) {
 void ledger_read(recorder *rec, process_state *job, ring_state *ring, const record *header,
                  const void *whole, int64_t time) {
     const look_record *look = whole;
+    ring->describing = header->type == RECORD_GRAPH ? ((const graph_record *)whole)->graph : 0;
     switch (header->type) {
     case RECORD_CALL:
         read_call(rec, job, ring, *(const call_record *)whole,

@@ -43,6 +43,7 @@ typedef struct {
     uint32_t too_deep;
     LIST(open_scope) scopes;
     open_call call;
+    uint64_t describing;     /* the graph whose nodes were its last GPU records; 0: none */
     uint32_t group;          /* of its last call of NCCL */
     uint64_t nccl_launch;    /* the id of NCCL's last kernel (collectives.h) */
     tape_ref nccl_stream;    /* its stream */

@@ -345,6 +345,18 @@ TEST(a_copy_that_the_driver_runs_as_a_kernel_is_counted_as_that) {
     assert_int_equal(end_and_judge(0).estimated, 60 * COUNT_OF(nodes));
 }
 
+TEST(a_description_that_was_cut_short_is_not_believed) {
+    sim_work nodes[NODES];
+    make_nodes(nodes);
+    instantiate(GRAPH, nodes, NODES / 2);
+    WRITE(CALLER, CUT, 0, record, 0);
+    WRITE(CALLER, RESYNC, 0, resync_record, .ended = 0);
+    decode(nodes, 2);
+    set_tracing(false);
+    decode(nodes, 10);
+    assert_int_equal(end_and_judge(0).estimated, 10 * (NODES + 1));
+}
+
 static void update_graphs(void) {
     sim_work nodes[NODES];
     make_nodes(nodes);
@@ -473,6 +485,7 @@ int main(void) {
         JOB_TEST(a_graph_runs_as_it_did_when_traced_but_for_the_gaps),
         JOB_TEST(a_graph_without_a_description_is_learned),
         JOB_TEST(a_copy_that_the_driver_runs_as_a_kernel_is_counted_as_that),
+        JOB_TEST(a_description_that_was_cut_short_is_not_believed),
         JOB_TEST(a_queued_graph_launch_keeps_the_nodes_that_it_had),
         JOB_TEST(graphs_outlive_the_writers_dictionary),
         JOB_TEST(a_node_keeps_its_scopes_when_its_handle_is_used_again),

@@ -182,6 +182,25 @@ TEST(unconfirmed_launches_of_an_idle_job_are_no_hang) {
     assert_string_equal(found.unknown, "small large");
 }
 
+TEST(a_wait_for_the_device_blames_only_its_busy_stream) {
+    learn_kernels();
+    launch(1, "small", 1, 2 * US);
+    sim.streams[1].last_launch = FOR_EVER;
+    launch(0, "large", 1, FOR_EVER);
+    begin_wait(NO_STREAM, OP_SYNC_DEVICE, 0);
+    think(2 * SECOND);
+    verdict found = end_and_read(false);
+    assert_int_equal(found.hangs, 1);
+    assert_string_equal(found.name, "large");
+}
+
+TEST(a_wait_names_the_kernel_of_a_stream_that_cannot_be_polled) {
+    learn_kernels();
+    launch(0, "large", 1, FOR_EVER);
+    sim.streams[0].last_launch = FOR_EVER;
+    assert_string_equal(wait_and_kill(0).name, "large");
+}
+
 TEST(a_long_wait_for_work_that_moves_is_no_hang) {
     learn_kernels();
     for (int i = 0; i < 20; i++) {
@@ -277,6 +296,8 @@ int main(void) {
         JOB_TEST(a_collective_that_waits_for_a_stuck_kernel_is_no_second_hang),
         JOB_TEST(a_slow_kernel_is_taken_back_and_has_its_time),
         JOB_TEST(unconfirmed_launches_of_an_idle_job_are_no_hang),
+        JOB_TEST(a_wait_for_the_device_blames_only_its_busy_stream),
+        JOB_TEST(a_wait_names_the_kernel_of_a_stream_that_cannot_be_polled),
         JOB_TEST(a_long_wait_for_work_that_moves_is_no_hang),
         JOB_TEST(markers_narrow_the_suspects_of_a_fault),
         JOB_TEST(collectives_have_a_standing_and_only_sampled_ones_a_time),

@@ -49,7 +49,7 @@ void log_add_wait(process_state *job, const open_call *wait, uint64_t tick, int6
 
 /* A node's handle may be used again once its graph is instantiated, so its scopes get a new key. */
 static uint64_t scope_id_of(const graph_record *node) {
-    return HASH_OF((int64_t)node->graph, (int64_t)node->node, (int64_t)node->header.tick);
+    return HASH_OF((int64_t)node->header.tick, (int64_t)node->graph, (int64_t)node->node);
 }
 
 void log_read(recorder *rec, process_state *job, const record *header, const void *whole,

@@ -6,14 +6,22 @@
 
 enum { LONGEST_CHAIN_OF_STREAMS = 16 };
 
+static bool has_busy_stream(const process_state *job, uint8_t device) {
+    LIST_EACH(queue, job->log.queues)
+        if ((*queue)->place.device == device && (*queue)->stuck_since)
+            return true;
+    return false;
+}
+
 static bool waits_for(const process_state *job, const open_call *call, const stream_queue *queue) {
     if (call->op == OP_SYNC_EVENT) {
         uint64_t event = call->logged.spec.shape.handle;
         return map_get(&job->log.event_queues, event) == (uintptr_t)queue &&
                map_get(&job->log.event_numbers, event) > queue->released + queue->finished;
     }
-    if (call->op == OP_SYNC_DEVICE)
-        return call->place.device == queue->place.device;
+    if (call->op == OP_SYNC_DEVICE) /* a busy stream explains that wait */
+        return call->place.device == queue->place.device &&
+               !has_busy_stream(job, call->place.device);
     /* A launch that does not return has found its stream's queue full. */
     return call->op <= OP_SYNC_STREAM && call->stream == queue->stream;
 }
