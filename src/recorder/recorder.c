@@ -210,11 +210,21 @@ static void remove_defunct_session(const char *tape, const char *share) {
             session_remove_if_defunct(path);
 }
 
+/* What a recorder learns of graphs and durations is in no bookmark, so the first one, which is
+ * about to start, must read the first records itself. */
+static void let_recorder_start(const control *shared) {
+    int64_t began = shared->began.ns;
+    while (!atomic_load(&shared->had_recorder) && !atomic_load(&shared->root_ended) &&
+           began <= now_ns() && began > now_ns() - STALL_TIMEOUT)
+        sleep_ns(MILLISECOND);
+}
+
 /* Never waits for the lock: a recorder that got there first keeps it for as long as the job runs.
  */
 bool recorder_catch_up_share(const char *tape, const char *share, failure *why) {
     session joined;
     for (int64_t start = now_ns(); session_open(&joined, tape, share);) {
+        let_recorder_start(joined.shared);
         int lock = session_lock(&joined, CONTROL_FILE, LOCK_EX | LOCK_NB);
         if (lock >= 0)
             return serve_session((recorder_config){tape, .share = share}, &joined, lock, false,

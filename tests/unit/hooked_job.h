@@ -149,7 +149,7 @@ static inline gpu_place place_on(int stream, gpu_op op) {
 
 static inline launch_shape shape_of(const sim_work *work) {
     return work->name ? (launch_shape){.kernel = {{work->grid, 1, 1}, {128, 1, 1}, 64}}
-                      : (launch_shape){.transfer = {work->grid}};
+                      : (launch_shape){.transfer.bytes = work->grid};
 }
 
 static inline void report_timing(const true_run *run) {

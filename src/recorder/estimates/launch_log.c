@@ -13,7 +13,9 @@ process_model *log_model(recorder *rec, process_state *job) {
     LIST_EACH(model, rec->models)
         if ((*model)->token == job->token)
             return job->log.model = *model;
-    job->log.model = *LIST_PUSH(rec->models) = allocate(1, sizeof(process_model));
+    job->log.model = allocate(1, sizeof(process_model));
+    // NOLINTNEXTLINE(*NullDereference): a list with room has items
+    *LIST_PUSH(rec->models) = job->log.model;
     job->log.model->token = job->token;
     return job->log.model;
 }

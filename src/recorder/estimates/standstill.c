@@ -100,12 +100,13 @@ static void consider(candidates *found, const tape_dict *dict, candidate next, e
                     : (double)(expected.duration + expected.spread) / (1 + expected.runs);
     int64_t name = tape_get_launch(dict, next.launch.site)->name;
     size_t place = map_get(&found->seen, (uint64_t)name);
-    if (place) {
-        found->all.items[place - 1].odds = fmax(found->all.items[place - 1].odds, next.odds);
-        return;
-    }
-    *LIST_PUSH(found->all) = next;
-    map_put(&found->seen, (uint64_t)name, found->all.count);
+    if (!place)
+        map_put(&found->seen, (uint64_t)name, place = found->all.count + 1);
+    candidate *known = LIST_AT(found->all, place - 1);
+    if (known->launch.site)
+        known->odds = fmax(known->odds, next.odds);
+    else
+        *known = next;
 }
 
 static int by_odds(const void *left, const void *right) {
