@@ -200,6 +200,54 @@ TEST(a_thread_that_wakes_late_stretches_no_kernel) {
     assert_true(end_and_judge(0).total_error < 0.03);
 }
 
+/* The host has other work before it waits, and the call is slow by itself. */
+static void wait_slowly(int64_t host_time, bool waits_in_window) {
+    for (int step = 0; step < 600; step++) {
+        set_tracing(step < 6);
+        model_step(0.2, 1, 30 * US);
+        think(host_time);
+        if (sim.tracing && !waits_in_window)
+            continue;
+        begin_wait(NO_STREAM, OP_SYNC_DEVICE, 0);
+        end_wait(larger(sim.now, device_free_at()) + 20 * US +
+                 up_to(up_to(9) ? 20 * US : 140 * US));
+    }
+    assert_false(sim.shared->needs_window);
+    accuracy found = end_and_judge(0);
+    assert_true(found.total_error < 0.01 && found.run_error < 0.03);
+}
+
+TEST(a_slow_wait_for_finished_work_stretches_no_kernel) {
+    wait_slowly(700 * US, false);
+}
+
+TEST(a_slow_wait_right_after_a_short_kernel_stretches_no_kernel) {
+    wait_slowly(0, true);
+}
+
+TEST(a_short_kernel_that_keeps_overrunning_calls_for_a_window) {
+    for (int step = 0; step < 400; step++) {
+        set_tracing(step < 10);
+        launch(0, "solve", 64, step < 200 ? 50 * US : 900 * US);
+        sync_stream(0);
+        think(MS);
+        assert_true(step >= 200 || !sim.shared->needs_window);
+    }
+    assert_true(sim.shared->needs_window);
+    end_and_judge(0);
+}
+
+TEST(the_turns_of_other_processes_stretch_no_kernel) {
+    for (int step = 0; step < 300; step++) {
+        set_tracing(step < 8);
+        sim.streams[0].free_at = sim.now + 2 * MS + up_to(30 * MS);
+        train(1, 1, 1, 0);
+    }
+    assert_false(sim.shared->needs_window);
+    accuracy found = end_and_judge(0);
+    assert_true(found.total_error < 0.01 && found.run_error < 0.03);
+}
+
 TEST(one_long_run_of_a_short_kernel_has_its_length) {
     warm_up(1, 0);
     train(5, 1, 1, 0);
@@ -475,6 +523,10 @@ int main(void) {
         JOB_TEST(a_host_far_ahead_of_a_faster_gpu),
         JOB_TEST(a_kernel_that_turns_slower_calls_for_a_window_and_is_then_followed),
         JOB_TEST(a_thread_that_wakes_late_stretches_no_kernel),
+        JOB_TEST(a_slow_wait_for_finished_work_stretches_no_kernel),
+        JOB_TEST(a_slow_wait_right_after_a_short_kernel_stretches_no_kernel),
+        JOB_TEST(a_short_kernel_that_keeps_overrunning_calls_for_a_window),
+        JOB_TEST(the_turns_of_other_processes_stretch_no_kernel),
         JOB_TEST(one_long_run_of_a_short_kernel_has_its_length),
         JOB_TEST(streams_wait_for_each_others_events),
         JOB_TEST(a_change_on_an_awaited_stream_is_fitted),

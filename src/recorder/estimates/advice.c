@@ -22,12 +22,12 @@ void advice_count(launch_log *log, const queue_entry *entry) {
         quality->drift_ns += (double)(entry->duration - entry->expected.duration);
 }
 
-static bool is_poor(const estimate_quality *quality, uint32_t corrections) {
+static bool is_poor(const estimate_quality *quality, const replayer *replay) {
     double expected_ns = quality->fitted_ns - quality->drift_ns;
     bool weak = (double)quality->weak_launches > WEAK_SHARE * (double)quality->launches ||
                 quality->weak_ns > WEAK_SHARE * quality->fitted_ns;
-    return (weak && quality->weak_launches >= SEVERAL) ||
-           (corrections >= SEVERAL && fabs(quality->drift_ns) > DRIFT_SHARE * expected_ns);
+    return (weak && quality->weak_launches >= SEVERAL) || replay->doubts >= SEVERAL ||
+           (replay->corrections >= SEVERAL && fabs(quality->drift_ns) > DRIFT_SHARE * expected_ns);
 }
 
 void advice_publish(recorder *rec, process_state *job) {
@@ -41,7 +41,7 @@ void advice_publish(recorder *rec, process_state *job) {
         job->log.advised_position = model->step.position;
     }
     bool is_outdated = quality->revision != model->traced_work;
-    bool poor = !is_outdated && is_poor(quality, model->replay.corrections);
+    bool poor = !is_outdated && is_poor(quality, &model->replay);
     if (poor)
         atomic_store(&shared->needs_window, true);
     /* A job with long steps gets the time for several waits. */
@@ -49,6 +49,6 @@ void advice_publish(recorder *rec, process_state *job) {
         fabs(quality->drift_ns) > DRIFT_SHARE * quality->fitted_ns || quality->launches < SEVERAL;
     if (poor || is_outdated || (rec->now - quality->since >= ADVICE_PERIOD && !undecided)) {
         *quality = (estimate_quality){.since = rec->now, .revision = model->traced_work};
-        model->replay.corrections = 0;
+        model->replay.corrections = model->replay.doubts = 0;
     }
 }

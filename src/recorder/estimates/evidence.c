@@ -5,8 +5,7 @@
 #include "recorder/ledger.h"
 
 enum {
-    WAKE_LATENCY = 4000,  /* from the end of work to the return of a wait for it */
-    BLOCKED_WAIT = 15000, /* a shorter one found its work finished */
+    BLOCKED_WAIT = 10000, /* beyond twice its latency; a shorter one found its work finished */
     SAMPLE_BIAS = 2400,
     LEAST_SAMPLE = 800,
     USUAL_CALL = 20000,
@@ -103,8 +102,12 @@ static queue_entry *cover_by_wait(recorder *rec, process_state *job, const log_i
 
 static void take_wait(recorder *rec, process_state *job, const log_item *item) {
     queue_entry *last = cover_by_wait(rec, job, item);
-    if (last && item->time - item->wait.began >= BLOCKED_WAIT)
-        last->woke = item->time - WAKE_LATENCY;
+    int64_t latency = wake_latency(&job->log.model->replay.delays, item->place.op);
+    int64_t blocked = item->time - item->wait.began - latency;
+    if (last && blocked >= latency + BLOCKED_WAIT) {
+        last->woke = item->time - latency;
+        last->blocked = blocked;
+    }
 }
 
 /* A marker that was queued and is not reached shows that the work before it still ran. */
@@ -176,6 +179,10 @@ static void take_sample(process_model *model, stream_queue *queue, size_t index,
     int64_t in_call = larger(call->returned - idle_from, 0);
     /* The call loaded the kernel's code, or lost its core, and it is not known when. */
     if (elapsed < 0 || elapsed > LONGEST_SAMPLE || (in_call > USUAL_CALL && in_call > elapsed / 4))
+        return;
+    /* It may include the turns of other processes. */
+    if (entry->expected.basis == BASIS_TRACED && !call->is_collective &&
+        hold_room(&model->replay.delays, 0) > 0)
         return;
     double *bias = &model->sample_bias[in_call > 0];
     int64_t raw = elapsed - in_call - SAMPLE_BIAS;
@@ -255,4 +262,6 @@ void log_take_in(recorder *rec, process_state *job) {
     log->of_threads.count = log->of_device.count = 0;
     LIST_EACH(queue, log->queues)
         follow_traced_work(rec, job, *queue);
+    if (log->model)
+        delays_settle(&log->model->replay.delays, rec->now);
 }

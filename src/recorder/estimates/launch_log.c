@@ -145,6 +145,8 @@ static void order_call(recorder *rec, process_state *job, log_item *item) {
         model->between_windows = true;
         return;
     }
+    if (model->between_windows)
+        delays_begin_window(&model->replay.delays);
     model->known.window += model->between_windows;
     model->between_windows = false;
     pending_launch *launch = ledger_find(&job->gpu, item->place.correlation);
@@ -168,6 +170,9 @@ void log_put_in_order(recorder *rec, process_state *job) {
     LIST_EACH(item, *items) {
         if (item->type <= LOG_TRACED)
             order_call(rec, job, item);
+        else if (item->type == LOG_WAIT && !job->log.model->between_windows)
+            delays_add_wait(&job->log.model->replay.delays, item->place.op, item->wait.began,
+                            item->time);
         else if (item->type == LOG_GRAPH)
             graphs_read(&job->log.model->graphs, &item->graph, scope_id_of(&item->graph));
     }
@@ -198,6 +203,8 @@ const graph_node *log_learn(recorder *rec, process_state *job, const pending_lau
     if (!launch->context)
         return NULL;
     model->traced_work++;
+    delays_add_work(&model->replay.delays, launch->launched,
+                    larger(launch->launched, launch->returned), work);
     if (launch->op == OP_GRAPH)
         return learn_node(rec, job, launch, work);
     bool overlaps = previous_end > work->start && previous_end <= work->end;

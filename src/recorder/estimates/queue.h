@@ -30,6 +30,8 @@ typedef struct {
 
     /* Bounds on its end; 0: none. A wait that blocked suggests that it ended at `woke`. */
     int64_t earliest, latest, woke;
+    int64_t blocked;    /* how long that wait did */
+    int64_t held_until; /* by other processes */
 
     /* The replay adjusts the first three. `padding` is all the gaps inside a graph. */
     int64_t gap, duration, padding, start, end;

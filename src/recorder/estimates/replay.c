@@ -5,12 +5,14 @@
 /* Nanoseconds, as an H100 has them. The fit makes up for other GPUs. */
 enum {
     LAUNCH_LATENCY = 5000, /* from the call to the start, on an idle GPU */
-    QUEUE_GAP = 1400,      /* between launches that were queued */
-    QUEUE_GAP_ROOM = 1000, /* how much wider it may be */
+    QUEUE_GAP = 1100,      /* between launches that were queued */
+    QUEUE_GAP_ROOM = 1300, /* how much wider it may be */
     LEAST_QUEUE_GAP = 900,
     NODE_GAP = 120,
     NODE_GAP_ROOM = 150,
     WAKE_JITTER = 15000,
+    SLOWEST_EMPTY_WAIT = 200000, /* of those that find their work finished */
+    SHORT_CHAIN = 200000,
     UNKNOWN_DURATION = 2000,
 };
 enum { MAX_FITS = 4, TOLERATED_SPREADS = 3 };
@@ -44,6 +46,7 @@ static int64_t previous_end(const stream_queue *queue, size_t index) {
 void replay_place(stream_queue *queue, size_t index) {
     queue_entry *entry = &queue->entries.items[index];
     entry->start = larger(handed_over(entry), previous_end(queue, index) + entry->gap);
+    entry->start = larger(entry->start, entry->held_until);
     if (entry->awaited.queue)
         entry->start = larger(entry->start, entry_at(entry->awaited)->end);
     entry->end =
@@ -145,19 +148,26 @@ static void resize_chain(replayer *self, chain_sums sums, double change) {
 }
 
 /* A thread also wakes late when it has lost its core. So an overrun is believed as far as the work
- * is known to vary, or as the same wait overran the time before. */
+ * is known to vary, or as the same wait overran the time before. A short wait says nothing of work
+ * that should have ended long before it, and no wait multiplies a short chain. */
 static int64_t believed_overrun(replayer *self, const queue_entry *entry, chain_sums sums) {
     int64_t overrun = larger(entry->woke - entry->end, 0);
     __auto_type before = &self->waits[entry->call.context % REMEMBERED_WAITS];
     double credit = before->context == entry->call.context ? 2 * (double)before->overrun : 0;
     before->context = entry->call.context;
     before->overrun = overrun;
-    double tolerated = WAKE_JITTER + sums.duration / 100;
-    if (sums.elastic || entry->earliest > entry->end) /* the GPU was seen at it */
+    if (entry->earliest > entry->end) /* the GPU was seen at it */
         return overrun;
-    double limit = sums.gap_room;
-    if ((double)overrun > sums.gap_room + tolerated)
-        limit += fmax(credit, TOLERATED_SPREADS * sums.spread);
+    if (entry->blocked < SLOWEST_EMPTY_WAIT && overrun > 2 * entry->blocked)
+        return before->overrun = 0;
+    double limit = sums.gap_room + hold_room(&self->delays, sums.duration);
+    if (sums.elastic)
+        return overrun;
+    if ((double)overrun > limit + WAKE_JITTER + sums.duration / 100) {
+        bool is_short = sums.duration < SHORT_CHAIN;
+        limit += fmax(is_short ? 0 : credit, TOLERATED_SPREADS * sums.spread);
+        self->doubts += is_short && fmin((double)overrun, credit / 2) > limit + SLOWEST_EMPTY_WAIT;
+    }
     return (int64_t)fmin((double)overrun, limit);
 }
 
@@ -171,6 +181,12 @@ static void stretch(replayer *self, entry_ref last) {
     if (entry->latest)
         entry->earliest = smaller(entry->earliest, entry->latest);
     int64_t missing = entry->earliest - entry->end;
+    int64_t held = (int64_t)fmin((double)missing, hold_room(&self->delays, sums.duration));
+    if (held > 0) {
+        entry->held_until = entry->start + held;
+        last.queue->replayed = index_of(last);
+        missing -= held;
+    }
     if (missing > 0)
         resize_chain(self, sums, (double)(missing + slack));
 }

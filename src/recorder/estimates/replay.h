@@ -1,6 +1,7 @@
 /* The schedule that launch times, durations, stream order and event waits give, fitted to what is
  * known of when work ended. */
 #pragma once
+#include "recorder/estimates/delays.h"
 #include "recorder/estimates/queue.h"
 
 enum { REMEMBERED_WAITS = 256 };
@@ -11,7 +12,10 @@ typedef struct {
         uint64_t context;
         int64_t overrun;
     } waits[REMEMBERED_WAITS]; /* how much later than expected each returned, the last time */
-    uint32_t corrections;      /* how often durations had to be changed; the caller resets it */
+    /* How often durations had to be changed, and how often they were kept against repeated
+     * evidence. The caller resets both. */
+    uint32_t corrections, doubts;
+    delay_model delays;
     LIST(entry_ref) chain;
 } replayer;
 
