@@ -11,6 +11,9 @@ add_library(gputape_probe SHARED ${probe_sources})
 target_link_libraries(gputape_probe PRIVATE gputape_rings deps::nvidia deps::rocprofiler
                       Threads::Threads ${CMAKE_DL_LIBS})
 target_compile_options(gputape_probe PRIVATE -fno-plt)
+if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
+  target_compile_options(gputape_probe PRIVATE -mprfchw) # a no-op where it is not supported
+endif()
 # Never unloaded: threads, fork and exit all hold pointers into it.
 target_link_options(gputape_probe PRIVATE
   LINKER:-z,nodelete LINKER:-z,now LINKER:-Bsymbolic-functions

@@ -6,6 +6,10 @@
 
 #pragma GCC visibility push(hidden)
 
+/* For the few variables that each launch reads. A framework's work between launches empties the
+ * nearest caches, so they should share their lines. */
+#define READ_AT_EACH_LAUNCH __attribute__((section(".data.launch_path")))
+
 #ifdef __x86_64__
 enum { LARGEST_PAGE = 4 << 10 };
 #else

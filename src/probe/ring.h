@@ -29,10 +29,14 @@ extern ring device_ring;
  * `owner` may be the placeholder that `thread_ring` starts as. */
 ring *ring_refill(ring *owner, record_type type, uint32_t size);
 
+static inline bool ring_has_room(const ring *owner, uint32_t size) {
+    return owner->epoch == atomic_load_explicit(&probe.epoch, memory_order_relaxed) &&
+           owner->used + size <= RING_ROOM;
+}
+
 static inline ring *ring_with_room(ring *owner, record_type type, uint32_t size) {
-    bool ready = owner->epoch == atomic_load_explicit(&probe.epoch, memory_order_relaxed) &&
-                 owner->used + size <= RING_ROOM;
-    return __builtin_expect(ready, true) ? owner : ring_refill(owner, type, size);
+    return __builtin_expect(ring_has_room(owner, size), true) ? owner
+                                                              : ring_refill(owner, type, size);
 }
 
 /* Starts a record in a ring that has room. The caller fills in what follows the header. */

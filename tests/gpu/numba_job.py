@@ -1,7 +1,10 @@
 import sys
 
 import numpy
-from numba import cuda
+
+# NumPy 2.5 has dropped this name, which numba-cuda still uses.
+vars(numpy).setdefault("row_stack", numpy.vstack)
+from numba import cuda  # noqa: E402
 
 
 @cuda.jit

@@ -7,6 +7,7 @@ from contextlib import nullcontext
 
 name = sys.argv[1]
 if name == "jax":
+    del sys.path[0]  # this folder has a jax_job too
     from jax_job import training as build
 
     group = nullcontext()

@@ -8,8 +8,7 @@
 #define SAMPLES_SHARE_WITHOUT_WINDOWS 0.3
 #define COLLECTIVES_SHARE 0.1
 
-/* Each is paid for up to a tick, and may be drawn on for a few times ahead of that. */
-static struct { _Atomic uint64_t paid_until, period, ahead; } allowances[ALLOWANCES];
+READ_AT_EACH_LAUNCH allowance allowances[ALLOWANCES];
 
 uint64_t allowance_now(void) {
     return ticks_now(atomic_load_explicit(&probe.use_tsc, memory_order_relaxed));
@@ -28,15 +27,6 @@ void allowance_set(double budget, bool has_windows) {
     set(FOR_SAMPLES,
         scale * SAMPLE_PRICE / (has_windows ? SAMPLES_SHARE : SAMPLES_SHARE_WITHOUT_WINDOWS), 0);
     set(FOR_COLLECTIVES, scale * SAMPLE_PRICE / COLLECTIVES_SHARE, 16);
-}
-
-uint64_t allowance_marker_period(void) {
-    return 2 * atomic_load_explicit(&allowances[FOR_MARKERS].period, memory_order_relaxed);
-}
-
-bool allowance_covers(allowance_id id, uint64_t tick) {
-    return atomic_load_explicit(&allowances[id].paid_until, memory_order_relaxed) <=
-           tick + atomic_load_explicit(&allowances[id].ahead, memory_order_relaxed);
 }
 
 /* What had to be queued anyway is no debt. */

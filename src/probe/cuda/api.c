@@ -5,7 +5,7 @@
 
 enum { OLDEST_DRIVER = 12000, NEWER_DRIVER = 12050, OLDEST_CUPTI_API = 18 /* CUDA 12.0 */ };
 
-cuda_functions cuda;
+READ_AT_EACH_LAUNCH cuda_functions cuda;
 static void *_Atomic driver_library;
 static void *cupti_library;
 static int driver_version;

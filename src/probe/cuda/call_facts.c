@@ -23,11 +23,7 @@ launch_shape shape_of_copy(const CUDA_MEMCPY3D *copy) {
 
 static void read_config(call_facts *facts, const CUlaunchConfig *config) {
     facts->stream = config->hStream;
-    facts->shape =
-        (launch_shape){.kernel = {{config->gridDimX, config->gridDimY, config->gridDimZ},
-                                  {(uint16_t)config->blockDimX, (uint16_t)config->blockDimY,
-                                   (uint16_t)config->blockDimZ},
-                                  config->sharedMemBytes}};
+    facts->shape = KERNEL_SHAPE(config);
 }
 
 call_facts facts_of_arguments(const driver_call *call, const argument *arguments) {
@@ -37,9 +33,7 @@ call_facts facts_of_arguments(const driver_call *call, const argument *arguments
     void *first = pointer_in(*at);
     switch (first ? call->shape : SHAPE_NONE) {
     case SHAPE_GRID:
-        facts.shape = (launch_shape){.kernel = {{(uint32_t)at[1], (uint32_t)at[2], (uint32_t)at[3]},
-                                                {(uint16_t)at[4], (uint16_t)at[5], (uint16_t)at[6]},
-                                                (uint32_t)at[7]}};
+        facts.shape = shape_of_grid(at);
         __attribute__((fallthrough));
     case SHAPE_FUNCTION:
         facts.function = first;

@@ -41,10 +41,10 @@
 
 const driver_call driver_calls[] = {
     ON_STREAM(cuLaunchKernel, OP_KERNEL, 8, SHAPE(GRID, 0)),
-    ON_STREAM(cuLaunchCooperativeKernel, OP_KERNEL, 8, SHAPE(GRID, 0)),
     {WATCHED(cuLaunchKernelEx), STREAM_IN_CONFIG, ROLE_CALL, OP_KERNEL, SHAPE(CONFIG, 0)},
     {WATCHED(cuLaunchKernelEx_ptsz), STREAM_IN_CONFIG, ROLE_CALL, OP_KERNEL, .per_thread = true,
      SHAPE(CONFIG, 0)},
+    ON_STREAM(cuLaunchCooperativeKernel, OP_KERNEL, 8, SHAPE(GRID, 0)),
     {WATCHED(cuLaunch), DEFAULT_STREAM, ROLE_CALL, OP_KERNEL, SHAPE(FUNCTION, 0)},
     {WATCHED(cuLaunchGrid), DEFAULT_STREAM, ROLE_CALL, OP_KERNEL, SHAPE(FUNCTION, 0)},
     {WATCHED(cuLaunchGridAsync), offsetof(cuLaunchGridAsync_params, hStream), ROLE_CALL, OP_KERNEL,

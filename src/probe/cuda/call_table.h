@@ -73,6 +73,9 @@ typedef struct {
     uint8_t memory_action, memory;
 } driver_call;
 
+/* The first rows, which nearly all launches go through. */
+enum { LAUNCH, LAUNCH_PER_THREAD, LAUNCH_EX, LAUNCH_EX_PER_THREAD, USUAL_LAUNCHES };
+
 extern const driver_call driver_calls[];
 extern const size_t driver_call_count;
 
@@ -96,6 +99,19 @@ static inline CUstream stream_meant(const driver_call *call, CUstream given) {
 
 call_facts facts_of_arguments(const driver_call *call, const argument *arguments);
 call_facts facts_of_callback(const driver_call *call, const CUpti_CallbackData *data);
+
+/* Of a CUlaunchConfig, or of any version of a kernel node's parameters. */
+#define KERNEL_SHAPE(of)                                                                \
+    shape_of_grid((const argument[]){0, (of)->gridDimX, (of)->gridDimY, (of)->gridDimZ, \
+                                     (of)->blockDimX, (of)->blockDimY, (of)->blockDimZ, \
+                                     (of)->sharedMemBytes})
+
+/* From the arguments of cuLaunchKernel. */
+static inline launch_shape shape_of_grid(const argument *at) {
+    return (launch_shape){.kernel = {{(uint32_t)at[1], (uint32_t)at[2], (uint32_t)at[3]},
+                                     {(uint16_t)at[4], (uint16_t)at[5], (uint16_t)at[6]},
+                                     (uint32_t)at[7]}};
+}
 
 launch_shape shape_of_copy(const CUDA_MEMCPY3D *copy);
 

@@ -5,14 +5,14 @@
 #include "probe/names.h"
 #include <string.h>
 
-enum { MOST_PROBES = 8, NAME_PREFIX_BYTES = 12 };
+enum { NAME_PREFIX_BYTES = 12 };
 
 _Thread_local caller *own_caller;
 _Thread_local int own_calls;
+READ_AT_EACH_LAUNCH _Atomic uint32_t handles_epoch = 1;
 
 /* Never shrinks, so it is walked without a lock; an ended thread's entry goes to the next. */
 static _Atomic(caller *) all_callers;
-static _Atomic uint32_t handles_epoch = 1;
 static _Atomic bool has_collectives;
 static pthread_key_t thread_end_key;
 
@@ -23,6 +23,7 @@ static void end_thread(void *entry) {
     solo_leave_call();
     ended->in_call = ended->in_launch = ended->is_captured = false;
     ended->sample = NULL;
+    ended->stream = NULL;
     memset(ended->streams, 0, sizeof ended->streams);
     atomic_store(&ended->launching, false);
     atomic_store(&ended->in_hook, false);
@@ -52,18 +53,11 @@ caller *caller_for_new_thread(void) {
     return own_caller = entry;
 }
 
-/* Where the table is crowded, a newcomer takes the place of another. */
 static known_work *entry_for(caller *self, const void *handle) {
-    size_t first = slot_for(handle, COUNT_OF(self->works));
-    for (size_t i = 0; i < MOST_PROBES; i++) {
-        known_work *known = &self->works[(first + i) % COUNT_OF(self->works)];
-        if (known->handle == handle)
-            return known;
-        if (!known->handle)
-            return *known = (known_work){.handle = handle}, known;
-    }
-    self->works[first] = (known_work){.handle = handle};
-    return &self->works[first];
+    known_work *known = caller_find(self, handle);
+    if (known->handle != handle)
+        *known = (known_work){.handle = handle};
+    return known;
 }
 
 bool is_collective_name(const char *symbol) {

@@ -4,6 +4,8 @@
 
 #pragma GCC visibility push(hidden)
 
+enum { KNOWN_WORKS = 2048, MOST_PROBES = 8 };
+
 /* A kernel or a graph, by its handle. */
 typedef struct {
     const void *handle;
@@ -13,9 +15,11 @@ typedef struct {
     uint8_t launches; /* up to its limit */
     uint8_t samples;  /* or UINT8_MAX, once it has been traced */
     bool is_collective;
+    bool is_routine; /* a kernel that needs no marker or sample of its own */
 } known_work;
 
 typedef enum {
+    COUNT_ROUTINE, /* launches of kernels that go the short way, which are in no other count */
     COUNT_LOGGED,
     COUNT_TRACED_LAUNCHES, /* of kernels, copies and memsets */
     COUNT_TRACED_GRAPHS,
@@ -41,13 +45,16 @@ typedef struct caller {
     _Atomic bool taken;
     struct caller *next;
     struct stream_log *streams[32];
-    known_work works[2048];
+    known_work works[KNOWN_WORKS];
 } caller;
 
 extern _Thread_local caller *own_caller __attribute__((tls_model("initial-exec")));
 
 /* Above 0 while the probe itself calls the driver: such calls are not the job's. */
 extern _Thread_local int own_calls __attribute__((tls_model("initial-exec")));
+
+/* Grows when the addresses of kernels may come back as others. */
+extern _Atomic uint32_t handles_epoch;
 
 caller *caller_for_new_thread(void);
 
@@ -65,6 +72,15 @@ static inline void caller_count(caller *self, caller_count_id id) {
 
 static inline size_t slot_for(const void *address, size_t slots) {
     return (size_t)((uintptr_t)address * 0x9E3779B97F4A7C15U >> 40) % slots;
+}
+
+/* Its entry, or else the one that it would take: where the table is crowded, another's. */
+static inline known_work *caller_find(caller *self, const void *handle) {
+    size_t first = slot_for(handle, KNOWN_WORKS);
+    known_work *known = &self->works[first];
+    for (size_t i = 1; i < MOST_PROBES && known->handle != handle && known->handle; i++)
+        known = &self->works[(first + i) % KNOWN_WORKS];
+    return known;
 }
 
 /* Valid until the thread's next call of either. A kernel that the driver cannot name has none. */

@@ -16,7 +16,7 @@
 enum { MAX_CALLBACK_ID = 1024 };
 
 _Atomic CUpti_SubscriberHandle subscriber;
-_Atomic bool traces_launches;
+READ_AT_EACH_LAUNCH _Atomic bool traces_launches;
 _Atomic uint32_t last_graph_launch;
 
 static const driver_call *by_callback[MAX_CALLBACK_ID];

@@ -5,7 +5,7 @@
 #include "probe/cuda/sampling.h"
 #include "probe/ring.h"
 
-_Atomic int32_t open_captures;
+READ_AT_EACH_LAUNCH _Atomic int32_t open_captures;
 
 bool stream_is_capturing(CUstream stream) {
     CUstreamCaptureStatus status = CU_STREAM_CAPTURE_STATUS_NONE;

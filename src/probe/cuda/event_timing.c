@@ -5,8 +5,7 @@
 #include "probe/cuda/buffers.h"
 #include "probe/cuda/captures.h"
 
-/* A kernel's first launch may include its loading. */
-enum { SAMPLES_OF_NEW_WORK = 3, MOST_SKIPPED = 64 };
+enum { MOST_SKIPPED = 32 };
 
 typedef enum { PAIR_FREE, PAIR_TAKEN, PAIR_QUEUED, PAIR_FAILED } pair_state;
 

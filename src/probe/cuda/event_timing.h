@@ -4,6 +4,9 @@
 
 #pragma GCC visibility push(hidden)
 
+/* A kernel's first launch may include its loading. */
+enum { SAMPLES_OF_NEW_WORK = 3 };
+
 typedef struct event_pair event_pair;
 
 /* A pair for this launch, if it is due to be timed and one can be had; else NULL. */

@@ -7,7 +7,7 @@
 /* A held thread may own a lock that CUPTI needs, such as the dynamic loader's. */
 #define LONGEST_HOLD (2 * SECOND)
 
-_Atomic bool gate_is_closed;
+READ_AT_EACH_LAUNCH _Atomic bool gate_is_closed;
 static pthread_mutex_t closer = PTHREAD_MUTEX_INITIALIZER; /* held while the gate is closed */
 
 void gate_await(caller *self) {

@@ -40,17 +40,17 @@ static void write_record(graph_record entry) {
     ring_write(thread_ring, RECORD_GRAPH, entry.header.name, &entry, sizeof entry);
 }
 
-#define DESCRIBE_KERNEL(entry, self, parameters, function)                                    \
-    ((entry)->op = OP_KERNEL, (entry)->header.name = caller_kernel(self, function)->name,     \
-     (entry)->shape = (launch_shape){                                                         \
-         .kernel = {{(parameters)->gridDimX, (parameters)->gridDimY, (parameters)->gridDimZ}, \
-                    {(uint16_t)(parameters)->blockDimX, (uint16_t)(parameters)->blockDimY,    \
-                     (uint16_t)(parameters)->blockDimZ},                                      \
-                    (parameters)->sharedMemBytes}})
+static void describe_launch(graph_record *entry, caller *self, CUfunction function,
+                            launch_shape shape) {
+    entry->op = OP_KERNEL;
+    entry->header.name = caller_kernel(self, function)->name;
+    entry->shape = shape;
+}
 
 static void describe_kernel(graph_record *entry, caller *self,
                             const CUDA_KERNEL_NODE_PARAMS_v2 *kernel) {
-    DESCRIBE_KERNEL(entry, self, kernel, kernel->func ? kernel->func : (CUfunction)kernel->kern);
+    describe_launch(entry, self, kernel->func ? kernel->func : (CUfunction)kernel->kern,
+                    KERNEL_SHAPE(kernel));
 }
 
 static void describe_copy(graph_record *entry, const CUDA_MEMCPY3D *copy) {
@@ -197,7 +197,7 @@ static bool change_node(caller *self, graph_record entry, graph_call call, const
     }
     const CUDA_KERNEL_NODE_PARAMS_v1 *older = given;
     if (call == GRAPH_CALL_SET_KERNEL_V1)
-        DESCRIBE_KERNEL(&entry, self, older, older->func);
+        describe_launch(&entry, self, older->func, KERNEL_SHAPE(older));
     else if (call == GRAPH_CALL_SET_KERNEL)
         describe_kernel(&entry, self, given);
     else if (call == GRAPH_CALL_SET_MEMSET)

@@ -3,8 +3,7 @@
 #include "probe/cuda/allocations.h"
 #include "probe/cuda/gate.h"
 #include "probe/cuda/graphs.h"
-#include "probe/cuda/launch_log.h"
-#include "probe/cuda/streams.h"
+#include "probe/cuda/routine_launch.h"
 #include "probe/cuda/tracing.h"
 #include "probe/cuda/windows.h"
 
@@ -15,9 +14,11 @@
         argument a7, argument a8, argument a9, argument a10
 typedef CUresult any_function(PARAMETERS);
 
-static any_function *originals[MAX_DRIVER_CALLS];
-static any_function *const hooks[MAX_DRIVER_CALLS];
+READ_AT_EACH_LAUNCH static any_function *originals[MAX_DRIVER_CALLS];
+static any_function *hook_for(size_t index);
 static bool is_forked;
+
+#define ARGUMENTS a0, a1, a2, a3, a4, a5, a6, a7, a8, a9, a10
 
 static inline CUresult pass_on(size_t index, const argument *a) {
     return originals[index](a[0], a[1], a[2], a[3], a[4], a[5], a[6], a[7], a[8], a[9], a[10]);
@@ -29,7 +30,7 @@ static CUresult get_address(size_t index, const argument *arguments) {
     any_function **found = pointer_in(arguments[1]);
     for (size_t i = 0; result == CUDA_SUCCESS && *found && i < driver_call_count; i++)
         if (*found == originals[i])
-            *found = hooks[i];
+            *found = hook_for(i);
     return result;
 }
 
@@ -68,7 +69,15 @@ static CUresult call_with_bookkeeping(caller *self, size_t index, const argument
     return result;
 }
 
-__attribute__((noinline)) static CUresult on_call(size_t index, const argument *arguments) {
+static inline CUresult call_unlogged(caller *self, size_t index, const argument *arguments) {
+    CUresult result = pass_on(index, arguments);
+    if (result != CUDA_SUCCESS && result != CUDA_ERROR_NOT_READY)
+        log_failure(self, index, result);
+    gate_leave(self);
+    return result;
+}
+
+__attribute__((noinline, hot)) static CUresult on_call(size_t index, const argument *arguments) {
     const driver_call *call = &driver_calls[index];
     if (call->role == ROLE_GET_ADDRESS)
         return get_address(index, arguments);
@@ -79,6 +88,8 @@ __attribute__((noinline)) static CUresult on_call(size_t index, const argument *
         windows_before_launch(self);
 
     gate_enter(self);
+    if (call->role == ROLE_OTHER && !call->has_memory)
+        return call_unlogged(self, index, arguments);
     call_facts facts = facts_of_arguments(call, arguments);
     log_before_call(self, &facts);
     CUresult result = call->role <= ROLE_ORDER && !call->has_memory
@@ -100,22 +111,54 @@ __attribute__((noinline)) static CUresult on_call(size_t index, const argument *
     SIXTEEN(EACH, 0x8) SIXTEEN(EACH, 0x9) SIXTEEN(EACH, 0xA) SIXTEEN(EACH, 0xB) \
     SIXTEEN(EACH, 0xC) SIXTEEN(EACH, 0xD) SIXTEEN(EACH, 0xE) SIXTEEN(EACH, 0xF)
 #define DEFINE_HOOK(index) \
-    static CUresult hook_##index(PARAMETERS) { \
-        return on_call(index, (const argument[]){a0, a1, a2, a3, a4, a5, a6, a7, a8, a9, a10}); \
+    __attribute__((noinline)) static CUresult hook_##index(PARAMETERS) { \
+        return on_call(index, (const argument[]){ARGUMENTS}); \
     }
 #define NAME_HOOK(index) hook_##index,
 ALL_HOOKS(DEFINE_HOOK)
 static any_function *const hooks[MAX_DRIVER_CALLS] = {ALL_HOOKS(NAME_HOOK)};
 // clang-format on
 
+static inline __attribute__((always_inline)) CUresult on_launch(size_t index, PARAMETERS) {
+    bool has_config = index >= LAUNCH_EX;
+    const CUlaunchConfig *config = pointer_in(a0);
+    if (has_config && !config)
+        return hooks[index](ARGUMENTS);
+    CUstream stream = has_config ? config->hStream : pointer_in(a8);
+    if (!stream)
+        stream = index == LAUNCH || index == LAUNCH_EX ? CU_STREAM_LEGACY : CU_STREAM_PER_THREAD;
+    caller *self = routine_launch_begin(index, pointer_in(has_config ? a1 : a0), stream,
+                                        has_config ? KERNEL_SHAPE(config)
+                                                   : shape_of_grid((const argument[]){ARGUMENTS}));
+    if (!self)
+        return hooks[index](ARGUMENTS);
+    CUresult result = originals[index](ARGUMENTS);
+    routine_launch_end(self, index, result);
+    return result;
+}
+
+#define DEFINE_LAUNCH_HOOK(index)                                   \
+    __attribute__((hot)) static CUresult hook_##index(PARAMETERS) { \
+        return on_launch(index, ARGUMENTS);                         \
+    }
+#define USUAL_HOOKS(EACH) \
+    EACH(LAUNCH) EACH(LAUNCH_PER_THREAD) EACH(LAUNCH_EX) EACH(LAUNCH_EX_PER_THREAD)
+USUAL_HOOKS(DEFINE_LAUNCH_HOOK)
+
+static any_function *hook_for(size_t index) {
+    static any_function *const usual[USUAL_LAUNCHES] = {USUAL_HOOKS(NAME_HOOK)};
+    return index < USUAL_LAUNCHES ? usual[index] : hooks[index];
+}
+
 size_t hooks_list(redirection *list) {
     for (size_t i = 0; i < driver_call_count; i++) {
         originals[i] = (any_function *)driver_function(driver_calls[i].symbol);
-        list[i] = (redirection){originals[i], hooks[i]};
+        list[i] = (redirection){originals[i], hook_for(i)};
     }
     return driver_call_count;
 }
 
 void hooks_after_fork(void) {
     is_forked = true;
+    logs_launches = false;
 }

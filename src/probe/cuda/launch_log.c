@@ -6,12 +6,12 @@
 #include "probe/cuda/event_timing.h"
 #include "probe/cuda/tracing.h"
 #include "probe/names.h"
-#include "probe/ring.h"
 #include "probe/stacks/stacks.h"
 
-enum { ERROR_MPS_CLIENT_TERMINATED = 810, ERROR_EXTERNAL_DEVICE = 911, PREFETCHED_BYTES = 256 };
+enum { ERROR_MPS_CLIENT_TERMINATED = 810, ERROR_EXTERNAL_DEVICE = 911 };
 
-_Atomic bool logs_launches;
+READ_AT_EACH_LAUNCH _Atomic bool logs_launches;
+READ_AT_EACH_LAUNCH _Atomic name_id function_names[MAX_DRIVER_CALLS];
 static _Atomic bool fault_reported;
 
 /* The errors after which a context is unusable, because its GPU work went wrong. */
@@ -25,8 +25,7 @@ static bool is_fault(int result) {
 }
 
 static name_id function_name(const driver_call *call) {
-    static _Atomic name_id names[MAX_DRIVER_CALLS];
-    _Atomic name_id *known = &names[call - driver_calls];
+    _Atomic name_id *known = &function_names[call - driver_calls];
     if (!atomic_load_explicit(known, memory_order_acquire))
         atomic_store(known, name_intern(call->symbol));
     return atomic_load_explicit(known, memory_order_acquire);
@@ -50,6 +49,9 @@ static uint32_t follow_work(caller *self, known_work *work, bool is_graph, uint6
         self->sample = event_timing_choose(self->stream, work, tick);
     }
     work->launches += work->launches < UINT8_MAX;
+    work->is_routine = !is_graph && !work->is_collective &&
+                       work->launches >= LAUNCHES_UNTIL_FAMILIAR &&
+                       work->samples >= SAMPLES_OF_NEW_WORK;
     return flags | (self->sample ? LOGGED_SAMPLED : 0);
 }
 
@@ -73,15 +75,8 @@ static void write_call(caller *self, const call_facts *facts, gpu_op op) {
     logged_record *entry = ring_append(owner, RECORD_LOGGED, sizeof *entry, name);
     uint64_t tick = self->called_at = entry->call.header.tick;
     uint32_t flags = work ? follow_work(self, work, op == OP_GRAPH, tick) : 0;
-    entry->call.place = place;
-    entry->call.function = function;
-    entry->stack = stack;
-    entry->flags = flags | (call->waits ? LOGGED_WAITS : 0);
-    entry->shape = facts->shape;
-    ring_publish(owner);
-    /* The recorder's core has these lines, and the driver's locks would wait for our stores. */
-    __builtin_prefetch((char *)entry + PREFETCHED_BYTES, true);
-    __builtin_prefetch((char *)entry + PREFETCHED_BYTES + sizeof *entry, true);
+    log_publish_call(owner, entry, place, function, stack, flags | (call->waits ? LOGGED_WAITS : 0),
+                     facts->shape);
     if (flags & LOGGED_SAMPLED)
         event_timing_begin(self, self->sample, tick);
 }
@@ -118,18 +113,6 @@ void log_forget_fault(void) {
     atomic_store(&fault_reported, false);
 }
 
-/* Gives the tick of its record, or 0. */
-static uint64_t write_return(name_id fault, CUresult result) {
-    ring *owner = ring_with_room(thread_ring, RECORD_RETURN, sizeof(return_record));
-    if (!owner)
-        return 0;
-    return_record *entry = ring_append(owner, RECORD_RETURN, sizeof *entry, fault);
-    uint64_t tick = entry->header.tick;
-    entry->error = (int32_t)result;
-    ring_publish(owner);
-    return tick;
-}
-
 static void note_progress(caller *self, const driver_call *call, uint64_t returned_at) {
     bool waited = call->waits || (call->op >= OP_SYNC_STREAM && call->op <= OP_SYNC_EVENT);
     self->has_waited = waited;
@@ -156,7 +139,7 @@ void log_after_call(caller *self, const call_facts *facts, CUresult result) {
     if (fault && !self->in_call) /* so that the fault has a call and a scope */
         write_call(self, facts, OP_OTHER);
     if (self->in_call) {
-        uint64_t returned_at = write_return(fault, result);
+        uint64_t returned_at = log_write_return(fault, result);
         if (result == CUDA_SUCCESS)
             note_progress(self, facts->call, returned_at);
     } else if (self->is_captured && is_launch(facts->call->op) && result == CUDA_SUCCESS) {
@@ -165,4 +148,8 @@ void log_after_call(caller *self, const call_facts *facts, CUresult result) {
     self->in_call = self->in_launch = self->is_captured = false;
     if (facts->call->role > ROLE_ORDER)
         follow_role(facts->call, result);
+}
+
+void log_failure(caller *self, size_t index, CUresult result) {
+    log_after_call(self, &(call_facts){&driver_calls[index], .stream = CU_STREAM_LEGACY}, result);
 }

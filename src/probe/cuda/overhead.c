@@ -13,11 +13,10 @@
 #define HOST_NODE 900.0
 #define GPU_LAUNCH 300.0
 #define GPU_NODE 200.0
-#define LOGGED_CALL_IN_LOOP 40.0
-#define LOGGED_CALL_IN_FRAMEWORK 80.0
+#define ROUTINE_LAUNCH 120.0
+#define LOGGED_CALL 300.0
 /* The most of the host's time that tracing launches takes. Graphs can cost all of it. */
 #define LAUNCH_SHARE 0.3
-#define LOG_SHARE 0.01
 #define NODES_UNTIL_KNOWN 200.0
 #define MEMORY (1.0 * SECOND)
 #define LEAST_TO_JUDGE (30.0 * MILLISECOND)
@@ -68,13 +67,9 @@ void overhead_start(void) {
     overhead_begin_window();
 }
 
-static double host_cost(double calls, double share_of_time, double in_loop, double in_framework) {
-    return MAX(calls * in_loop, MIN(share_of_time, calls * in_framework));
-}
-
 static double launches_on_host(usage used) {
-    return host_cost(used.launches, used.active * LAUNCH_SHARE, HOST_LAUNCH_IN_LOOP,
-                     HOST_LAUNCH_IN_FRAMEWORK);
+    return MAX(used.launches * HOST_LAUNCH_IN_LOOP,
+               MIN(used.active * LAUNCH_SHARE, used.launches * HOST_LAUNCH_IN_FRAMEWORK));
 }
 
 static double tracing_cost(usage used) {
@@ -116,10 +111,9 @@ overhead_step overhead_update(bool has_looked) {
     if (has_looked)
         judge_window();
     double of_tracing = tracing_cost(used);
-    double of_log = host_cost(newly_counted(COUNT_LOGGED), used.active * LOG_SHARE,
-                              LOGGED_CALL_IN_LOOP, LOGGED_CALL_IN_FRAMEWORK) +
-                    newly_counted(COUNT_MARKERS) * MARKER_PRICE +
-                    newly_counted(COUNT_SAMPLES) * SAMPLE_PRICE;
+    double of_log =
+        newly_counted(COUNT_ROUTINE) * ROUTINE_LAUNCH + newly_counted(COUNT_LOGGED) * LOGGED_CALL +
+        newly_counted(COUNT_MARKERS) * MARKER_PRICE + newly_counted(COUNT_SAMPLES) * SAMPLE_PRICE;
     probe_count(COST_OF_JOB, (int64_t)(of_tracing + of_log));
     return (overhead_step){used.active, of_tracing, (uint64_t)(used.launches + graphs)};
 }

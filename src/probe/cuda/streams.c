@@ -1,13 +1,10 @@
 #include "probe/cuda/streams.h"
 
 #include "base/memory.h"
-#include "probe/cuda/allowance.h"
 #include "probe/cuda/buffers.h"
 #include "probe/cuda/captures.h"
 #include "probe/cuda/places.h"
 #include <sys/param.h>
-
-enum { MAX_SUSPECTS = 32, LAUNCHES_UNTIL_FAMILIAR = 4 };
 
 #define LOAD(member) atomic_load_explicit(&(member), memory_order_relaxed)
 #define STORE(member, value) atomic_store_explicit(&(member), value, memory_order_relaxed)
@@ -89,19 +86,12 @@ static uint32_t weight_of(const known_work *work, bool is_graph, uint64_t tick) 
 }
 
 bool stream_needs_marker(stream_log *stream, known_work *work, bool is_graph, uint64_t tick) {
-    uint32_t suspects = LOAD(stream->suspects);
-    bool is_overdue = suspects && tick - LOAD(stream->stretch_began) > allowance_marker_period();
-    if (work->stretch == LOAD(stream->stretch) && !is_overdue)
-        return false;
     uint32_t weight = weight_of(work, is_graph, tick);
-    bool marks = is_overdue || suspects + weight > MAX_SUSPECTS;
-    if (marks)
-        begin_stretch(stream);
-    if (marks || !suspects)
-        STORE(stream->stretch_began, tick);
-    STORE(stream->suspects, (marks ? 0 : suspects) + weight);
-    work->stretch = LOAD(stream->stretch);
-    return marks && stream->context->progress_on_gpu;
+    if (stream_takes_suspect(stream, work, weight, tick))
+        return false;
+    begin_stretch(stream);
+    stream_takes_suspect(stream, work, weight, tick);
+    return stream->context->progress_on_gpu;
 }
 
 static bool queue_marker(stream_log *stream, CUstream handle, uint64_t tick) {

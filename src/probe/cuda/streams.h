@@ -3,10 +3,13 @@
  * A marker is a write, queued on the stream, of the tick of the launch that it precedes. It takes a
  * few microseconds, so there is one only where a hang would otherwise have too many suspects. */
 #pragma once
+#include "probe/cuda/allowance.h"
 #include "probe/cuda/callers.h"
 #include "probe/cuda/contexts.h"
 
 #pragma GCC visibility push(hidden)
+
+enum { MAX_SUSPECTS = 32, LAUNCHES_UNTIL_FAMILIAR = 4 };
 
 /* Threads that share a stream race on its figures, which at worst moves a marker. */
 typedef struct stream_log {
@@ -26,16 +29,19 @@ typedef struct stream_log {
 
 stream_log *stream_look_up(caller *self, CUcontext context, CUstream handle);
 
-/* NULL if the driver does not know the stream. `context` is NULL for the thread's current one. */
-static inline stream_log *stream_for(caller *self, CUcontext context, CUstream handle) {
+/* `context` is NULL for the thread's current one, which this then fills in if it matters. */
+static inline bool stream_is(const stream_log *known, CUcontext *context, CUstream handle) {
     bool is_default = handle == CU_STREAM_LEGACY || handle == CU_STREAM_PER_THREAD;
-    if (is_default && !context)
-        cuda.cuCtxGetCurrent(&context);
+    if (is_default && !*context)
+        cuda.cuCtxGetCurrent(context);
+    return known && atomic_load_explicit(&known->handle, memory_order_relaxed) == handle &&
+           (!is_default || atomic_load_explicit(&known->owner, memory_order_relaxed) == *context);
+}
+
+/* NULL if the driver does not know the stream. */
+static inline stream_log *stream_for(caller *self, CUcontext context, CUstream handle) {
     stream_log *known = self->streams[slot_for(handle, sizeof self->streams / sizeof(void *))];
-    bool fits =
-        known && atomic_load_explicit(&known->handle, memory_order_relaxed) == handle &&
-        (!is_default || atomic_load_explicit(&known->owner, memory_order_relaxed) == context);
-    return __builtin_expect(fits, true) ? known : stream_look_up(self, context, handle);
+    return stream_is(known, &context, handle) ? known : stream_look_up(self, context, handle);
 }
 
 static inline gpu_place stream_place(const stream_log *stream) {
@@ -43,6 +49,25 @@ static inline gpu_place stream_place(const stream_log *stream) {
         return (gpu_place){.stream = NO_STREAM, .device = NO_DEVICE};
     return (gpu_place){.stream = atomic_load_explicit(&stream->id, memory_order_relaxed),
                        .device = atomic_load_explicit(&stream->device, memory_order_relaxed)};
+}
+
+/* Counts work among the suspects since the last marker, as so many. False if there is no room. */
+static inline bool stream_takes_suspect(stream_log *stream, known_work *work, uint32_t weight,
+                                        uint64_t tick) {
+    uint32_t suspects = atomic_load_explicit(&stream->suspects, memory_order_relaxed);
+    uint32_t stretch = atomic_load_explicit(&stream->stretch, memory_order_relaxed);
+    if (!suspects)
+        atomic_store_explicit(&stream->stretch_began, tick, memory_order_relaxed);
+    else if (tick - atomic_load_explicit(&stream->stretch_began, memory_order_relaxed) >
+             allowance_marker_period())
+        return false;
+    if (work->stretch == stretch)
+        return true;
+    if (suspects + weight > MAX_SUSPECTS)
+        return false;
+    atomic_store_explicit(&stream->suspects, suspects + weight, memory_order_relaxed);
+    work->stretch = stretch;
+    return true;
 }
 
 /* Counts an untraced kernel or graph, launched at that tick, among the stream's suspects. True if a

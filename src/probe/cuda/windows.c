@@ -31,7 +31,7 @@ typedef struct {
     unsigned failures;
 } attempts;
 
-_Atomic int64_t window_switch_at;
+READ_AT_EACH_LAUNCH _Atomic int64_t window_switch_at;
 
 static _Atomic(const char *) kept_open_for;
 static window_plan plan;
@@ -103,9 +103,10 @@ static bool account(bool has_looked) {
 /* The driver numbers all launches, so each window shows how many there were since the last. Some
  * are the driver's own, for copies and graphs. */
 static void look_for_unseen_launches(void) {
-    uint64_t explained = callers_total(COUNT_KERNELS) + UNEXPLAINED_KERNELS +
-                         OWN_KERNELS_A_CALL * (callers_total(COUNT_TRANSFERS) +
-                                               graphs_nodes_described() * (window_count + 1));
+    uint64_t explained =
+        callers_total(COUNT_ROUTINE) + callers_total(COUNT_KERNELS) + UNEXPLAINED_KERNELS +
+        OWN_KERNELS_A_CALL *
+            (callers_total(COUNT_TRANSFERS) + graphs_nodes_described() * (window_count + 1));
     if (activity_seen.numbered_kernels > (int64_t)explained)
         windows_keep_open(GOT_PAST_HOOKS);
 }

@@ -11,7 +11,7 @@
 enum { SLOTS = 1 << 16, MAX_ENTRIES = SLOTS / 2, FRAME_TEXT_BYTES = 1536 };
 #define TAG_MASK (~(uint64_t)UINT32_MAX)
 
-_Atomic uint8_t stack_languages;
+READ_AT_EACH_LAUNCH _Atomic uint8_t stack_languages;
 
 /* Each has the upper half of a hash, and a name. */
 static _Atomic uint64_t slots[SLOTS];
