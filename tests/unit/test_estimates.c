@@ -190,6 +190,15 @@ TEST(a_kernel_that_turns_slower_calls_for_a_window_and_is_then_followed) {
     content_free(&content);
 }
 
+TEST(samples_of_a_launch_bound_job_call_for_a_window_when_a_kernel_turns_slower) {
+    warm_up(1, 100 * US);
+    train(600, 1, 1, 100 * US);
+    assert_false(sim.shared->needs_window);
+    train(600, 1, 1.3, 100 * US);
+    assert_true(sim.shared->needs_window);
+    end_and_judge(0);
+}
+
 TEST(a_thread_that_wakes_late_stretches_no_kernel) {
     warm_up(1, 0);
     for (int step = 0; step < 200; step++) {
@@ -522,6 +531,7 @@ int main(void) {
         JOB_TEST(a_host_far_ahead_of_a_slower_gpu),
         JOB_TEST(a_host_far_ahead_of_a_faster_gpu),
         JOB_TEST(a_kernel_that_turns_slower_calls_for_a_window_and_is_then_followed),
+        JOB_TEST(samples_of_a_launch_bound_job_call_for_a_window_when_a_kernel_turns_slower),
         JOB_TEST(a_thread_that_wakes_late_stretches_no_kernel),
         JOB_TEST(a_slow_wait_for_finished_work_stretches_no_kernel),
         JOB_TEST(a_slow_wait_right_after_a_short_kernel_stretches_no_kernel),

@@ -160,6 +160,38 @@ TEST(a_kernel_of_many_shapes_is_judged_by_measured_times_alone) {
     assert_in_range(number_at("evidence.to_ns"), 2150 * MILLISECOND, 2330 * MILLISECOND);
 }
 
+typedef struct {
+    int steps, from; /* there is a window every 700 steps */
+    double gemm, others, scatter;
+} kernel_change;
+
+static bool finds_change(kernel_change change) {
+    begin_anew();
+    simulation run =
+        begin_simulation((job_plan){.seed = 1, .kernel_ns = 20000, .launch_ns = 200000});
+    for (int step = 0; step < change.steps; step++) {
+        bool changed = step >= change.from;
+        run.estimating = step % 700 >= 3;
+        for (int layer = 0; layer < 4; layer++) {
+            double spike = layer ? 1 : 1 + change.scatter;
+            run_kernel(&run, run.in, "norm", changed ? change.others : 1);
+            run_kernel(&run, run.in, "gemm", changed ? change.gemm * spike : 1);
+            run_kernel(&run, run.in, "gelu", changed ? change.others : 1);
+        }
+    }
+    report();
+    return focus_on("kernel_slowdown");
+}
+
+TEST(one_window_shows_a_slower_kernel_if_its_runs_agree_and_the_others_are_unchanged) {
+    assert_true(finds_change((kernel_change){2000, 1000, 1.3, 1, 0}));
+    expect("evidence", "{'kernel': 'gemm', 'to_ns': null, 'kernels': 1}");
+    assert_true(finds_change((kernel_change){2000, 300, 1.3, 1, 0}));
+    assert_false(finds_change((kernel_change){2000, 1000, 1.3, 1.3, 0}));
+    assert_false(finds_change((kernel_change){2000, 1000, 1, 1, 3}));
+    assert_false(finds_change((kernel_change){1000, 300, 1.3, 1, 0})); /* it may be growing */
+}
+
 /* Traced at first, and from then on only sampled. */
 static bool finds_in_samples(int64_t traced_ns, int64_t sampled_ns) {
     begin_anew();
@@ -191,6 +223,8 @@ int main(void) {
         REPORT_TEST(a_slowdown_names_a_kernel_only_from_traced_times),
         REPORT_TEST(attention_that_grows_with_its_request_is_no_slower_kernel),
         REPORT_TEST(a_kernel_of_many_shapes_is_judged_by_measured_times_alone),
+        REPORT_TEST(
+            one_window_shows_a_slower_kernel_if_its_runs_agree_and_the_others_are_unchanged),
         REPORT_TEST(samples_are_compared_with_a_window_beyond_their_error),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

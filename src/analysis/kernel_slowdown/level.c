@@ -7,6 +7,8 @@
 #define MOST_SCATTER 0.05 /* of the points of a level */
 #define SEPARATION 6.0    /* of two levels, in their scatter */
 #define SEPARATION_OF_FEW 20.0
+#define SEPARATION_OF_ONE 10.0 /* in the error of its mean */
+#define BEYOND_TREND 4.0
 
 enum { MOST_POINTS = 32, FEW_POINTS = 2, FEWEST_LAUNCHES = 8 };
 
@@ -16,9 +18,12 @@ typedef struct {
 } curve;
 
 static void merge(kernel_times *into, const kernel_times *later) {
-    *into =
-        (kernel_times){into->count ? into->first : later->first, later->last,
-                       into->count + later->count, into->ns + later->ns, into->logs + later->logs};
+    *into = (kernel_times){into->count ? into->first : later->first,
+                           later->last,
+                           into->count + later->count,
+                           into->ns + later->ns,
+                           into->logs + later->logs,
+                           into->log_squares + later->log_squares};
 }
 
 /* A point is some whole stretches, so that it averages the shapes that a kernel serves. */
@@ -43,7 +48,7 @@ typedef struct {
 } level;
 
 static void add_point(level *own, const kernel_times *point) {
-    double value = point->logs / (double)point->count;
+    double value = mean_log(point);
     own->points++;
     own->sum += value;
     own->squares += value * value;
@@ -66,7 +71,7 @@ static double clarity_of(const curve *all, size_t first, size_t end, level_rise 
     double growth = slow.sum / slow.points - usual.sum / usual.points;
     double scatter = fmax(fmax(scatter_of(&usual), scatter_of(&slow)), 1e-3);
     const kernel_times *edge = &all->points[first - 1];
-    bool edge_is_slow = edge->logs / (double)edge->count > usual.sum / usual.points + growth / 2;
+    bool edge_is_slow = mean_log(edge) > usual.sum / usual.points + growth / 2;
     const kernel_times *onset = edge + !edge_is_slow;
     *rise =
         (level_rise){onset[-1].last + (onset->first - onset[-1].last) / 2,
@@ -83,8 +88,8 @@ static double clarity_of(const curve *all, size_t first, size_t end, level_rise 
 static bool has_range(const curve *all) {
     double low = INFINITY, high = -INFINITY;
     for (const kernel_times *point = all->points; point < all->points + all->count; point++) {
-        low = fmin(low, point->logs / (double)point->count);
-        high = fmax(high, point->logs / (double)point->count);
+        low = fmin(low, mean_log(point));
+        high = fmax(high, mean_log(point));
     }
     return high - low >= log1p(LEAST_GROWTH);
 }
@@ -112,6 +117,49 @@ bool find_level_rise(const kernel_history *history, level_rise *found) {
         if (!has_range(&all))
             return false;
         if (find_in(&all, found))
+            return true;
+    }
+    return false;
+}
+
+static double launch_scatter(const kernel_times *times) {
+    double squares = times->log_squares - times->logs * mean_log(times);
+    return sqrt(fmax(squares, 0) / (double)(times->count - 1));
+}
+
+static double middle_of(const kernel_times *times) {
+    return ((double)times->first + (double)times->last) / 2;
+}
+
+/* `count` stretches from `first` on are the steady level, which `lone` precedes or follows. */
+static bool stands_alone(const kernel_times *lone, const kernel_times *first, size_t count,
+                         level_rise *rise) {
+    level steady = {0};
+    for (size_t i = 0; i < count; i++)
+        add_point(&steady, &first[i]);
+    if (lone->count < FEW_POINTS || steady.all.count < FEWEST_LAUNCHES)
+        return false;
+    const kernel_times *last = first + count - 1;
+    const kernel_times *before = lone < first ? lone : &steady.all;
+    const kernel_times *after = lone < first ? &steady.all : lone;
+    *rise = (level_rise){before->last + (after->first - before->last) / 2, INT64_MAX,
+                         before->ns / (double)before->count, after->ns / (double)after->count};
+    double growth = mean_log(after) - mean_log(before);
+    double error = launch_scatter(lone) / sqrt((double)lone->count);
+    double slope = (mean_log(last) - mean_log(first)) / (middle_of(last) - middle_of(first));
+    double trend = slope * (middle_of(after) - middle_of(before));
+    return growth >= log1p(LEAST_GROWTH) && rise->after_ns > rise->before_ns &&
+           growth > SEPARATION_OF_FEW * scatter_of(&steady) && growth > SEPARATION_OF_ONE * error &&
+           growth > BEYOND_TREND * trend;
+}
+
+/* The stretch next to the lone one may hold both levels. */
+bool find_lone_rise(const kernel_history *history, level_rise *found) {
+    const kernel_times *all = history->items;
+    for (size_t skipped = 0; skipped < 2 && history->count > FEW_POINTS + skipped; skipped++) {
+        size_t others = history->count - 1 - skipped;
+        if (stands_alone(all + history->count - 1, all, others, found) ||
+            stands_alone(all, all + 1 + skipped, others, found))
             return true;
     }
     return false;

@@ -7,8 +7,12 @@
 typedef struct {
     int64_t first, last; /* their starts */
     int64_t count;
-    double ns, logs; /* sums of their lengths, and of the logarithms of those */
+    double ns, logs, log_squares; /* sums of their lengths, and of the logarithms of those */
 } kernel_times;
+
+static inline double mean_log(const kernel_times *times) {
+    return times->logs / (double)times->count;
+}
 
 typedef LIST(kernel_times) kernel_history; /* by time */
 
@@ -18,3 +22,7 @@ typedef struct {
 } level_rise;
 
 bool find_level_rise(const kernel_history *history, level_rise *found);
+
+/* The same where one of the levels was seen in a single stretch, the first or the last. Its
+ * launches must then be much alike. */
+bool find_lone_rise(const kernel_history *history, level_rise *found);

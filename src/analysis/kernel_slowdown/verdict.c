@@ -3,7 +3,7 @@
 
 #define SAMPLING_ERROR (3.0 * MICROSECOND)
 
-enum { PARTS = 1024 };
+enum { PARTS = 1024, WITNESSES = 128 };
 
 typedef struct {
     const kernel_name *name;
@@ -59,10 +59,37 @@ static bool turned_slower(const launch_series *series, level_rise *rise) {
     return found;
 }
 
+/* In the logarithm of its traced time, between the stretches around a moment. NaN: not known. */
+static double growth_at(const kernel_history *history, int64_t moment) {
+    for (size_t i = 1; i < history->count; i++)
+        if (history->items[i - 1].last <= moment && history->items[i].first >= moment)
+            return mean_log(&history->items[i]) - mean_log(&history->items[i - 1]);
+    return NAN;
+}
+
+/* One window may have met a lower clock or a busy neighbour, which other kernels would show. */
+static bool rose_alone(const kernel_watch *watch, const launch_series *series, level_rise *rise) {
+    if (!find_lone_rise(&series->traced, rise))
+        return false;
+    const site_facts *sites = watch->pass->sites.items;
+    double line = log(rise->after_ns / rise->before_ns) / 3;
+    int64_t unchanged = 0, slower = 0;
+    for (size_t i = 0; i < watch->series.count; i += watch->series.count / WITNESSES + 1) {
+        const launch_series *other = &watch->series.items[i];
+        if (other->name == series->name || sites[other->site].device != sites[series->site].device)
+            continue;
+        double growth = growth_at(&other->traced, rise->from);
+        unchanged += growth < line;
+        slower += growth >= line;
+    }
+    return slower <= unchanged;
+}
+
 static void examine(verdict *self, launch_series *series) {
     const site_facts *facts = &self->watch->pass->sites.items[series->site];
     level_rise rise;
-    if (!turned_slower(series, &rise) || is_named_by_slowdown(self->report, series->name))
+    if (!(turned_slower(series, &rise) || rose_alone(self->watch, series, &rise)) ||
+        is_named_by_slowdown(self->report, series->name))
         return;
     *LIST_PUSH(self->slower) =
         (slower_kernel){series->name, facts->process, facts->device, rise, 0};

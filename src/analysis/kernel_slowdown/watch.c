@@ -90,7 +90,9 @@ static void add_launch(kernel_watch *self, kernel_history *history, stretch *now
     times->last = kernel->start;
     times->count++;
     times->ns += ns;
-    times->logs += logf((float)ns);
+    double logarithm = logf((float)ns);
+    times->logs += logarithm;
+    times->log_squares += logarithm * logarithm;
 }
 
 static bool is_needless(const kernel_watch *self, const tape_event *event) {

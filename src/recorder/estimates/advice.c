@@ -41,7 +41,8 @@ void advice_publish(recorder *rec, process_state *job) {
         job->log.advised_position = model->step.position;
     }
     bool is_outdated = quality->revision != model->traced_work;
-    bool poor = !is_outdated && is_poor(quality, &model->replay);
+    bool poor = !is_outdated && (model->is_contradicted || is_poor(quality, &model->replay));
+    model->is_contradicted = false;
     if (poor)
         atomic_store(&shared->needs_window, true);
     /* A job with long steps gets the time for several waits. */

@@ -9,6 +9,7 @@ enum {
     MOST_AVERAGED = 256,
     TEACHING_RUNS = 8, /* of a context in a window, that also go to the coarser keys */
     ONE_WAVE = 128,    /* blocks: up to about so many, a kernel takes no longer for more of them */
+    CONVINCING_SAMPLES = 3,
     LEAST_DURATION = 1000,
     BUS_BYTES_A_NANOSECOND = 20,
     MEMORY_BYTES_A_NANOSECOND = 800,
@@ -25,6 +26,7 @@ typedef struct learned_duration {
     uint32_t window;
     uint16_t averaged; /* 0: the next timing replaces it */
     uint16_t runs;
+    int16_t contradictions; /* by the last samples; negative if they were shorter */
     work_traits traits;
 } learned_duration;
 
@@ -204,10 +206,21 @@ void durations_learn_traced(durations *known, const launch_spec *spec, uint64_t 
         into->averaged -= cold;
         into->window = known->window;
         into->traced_at = work->end;
+        into->contradictions = 0;
         into->traits = traits_of(work, spec->op);
         if (level == BY_CONTEXT && into->averaged > TEACHING_RUNS)
             return;
     }
+}
+
+bool durations_contradict(durations *known, uint64_t context, int side) {
+    learned_duration *traced = find(known, context);
+    if (!traced)
+        return false;
+    int row = traced->contradictions * side > 0 ? traced->contradictions + side : side;
+    bool convinces = abs(row) >= CONVINCING_SAMPLES;
+    traced->contradictions = (int16_t)(convinces ? 0 : row);
+    return convinces;
 }
 
 void durations_learn_sampled(durations *known, const launch_spec *spec, uint64_t context,

@@ -59,4 +59,7 @@ void durations_learn_traced(durations *known, const launch_spec *spec, uint64_t 
                             const work_record *work, int64_t overlap);
 void durations_learn_sampled(durations *known, const launch_spec *spec, uint64_t context,
                              int64_t duration, int64_t time);
+/* Notes on which side of a traced duration a sample lay: 1, -1, or 0 if it agreed. True once
+ * several in a row have lain on the same side. */
+bool durations_contradict(durations *known, uint64_t context, int side);
 void durations_free(durations *known);

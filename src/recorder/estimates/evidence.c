@@ -9,6 +9,7 @@ enum {
     SAMPLE_BIAS = 2400,
     LEAST_SAMPLE = 800,
     USUAL_CALL = 20000,
+    SLOWEST_QUEUEING = 12000,
     PRECISE_SAMPLE =
         50000, /* from this length on, a sample is better than a trace of another run */
 };
@@ -172,25 +173,43 @@ static void take_graph_sample(queue_entry *entry, int64_t measured) {
         entry->duration += excess - of_gaps;
 }
 
+/* A sampled call queues its marker if it has one, an event, the work and another event. Each takes
+ * the host about as long. */
+static int64_t time_to_queue(const logged_call *call) {
+    return smaller((call->returned - call->launched) / (call->flags & LOGGED_MARKED ? 4 : 3),
+                   SLOWEST_QUEUEING);
+}
+
+static void compare_sample(process_model *model, const queue_entry *entry, int64_t measured,
+                           int64_t error) {
+    estimate expected = entry->expected;
+    int64_t excess = measured - expected.duration;
+    bool differs = llabs(excess) > error + expected.duration / 8 + 3 * expected.spread;
+    model->is_contradicted |=
+        durations_contradict(&model->known, entry->call.context, differs ? COMPARE(excess, 0) : 0);
+    model->replay.corrections +=
+        measured >= PRECISE_SAMPLE && llabs(excess) > expected.duration / 10;
+}
+
 static void take_sample(process_model *model, stream_queue *queue, size_t index, int64_t elapsed) {
     queue_entry *entry = &queue->entries.items[index];
     const logged_call *call = &entry->call;
-    int64_t idle_from = larger(call->launched, index ? entry[-1].end : queue->free_at);
-    int64_t in_call = larger(call->returned - idle_from, 0);
+    int64_t queueing = time_to_queue(call);
+    int64_t idle_from = larger(call->launched + queueing * (call->flags & LOGGED_MARKED ? 2 : 1),
+                               index ? entry[-1].end : queue->free_at);
+    int64_t in_call = larger(call->returned - queueing - idle_from, 0);
     /* The call loaded the kernel's code, or lost its core, and it is not known when. */
     if (elapsed < 0 || elapsed > LONGEST_SAMPLE || (in_call > USUAL_CALL && in_call > elapsed / 4))
         return;
-    /* It may include the turns of other processes. */
-    if (entry->expected.basis == BASIS_TRACED && !call->is_collective &&
-        hold_room(&model->replay.delays, 0) > 0)
+    estimate expected = entry->expected;
+    bool is_known = expected.basis == BASIS_TRACED && !call->is_collective;
+    if (is_known && hold_room(&model->replay.delays, 0) > 0) /* other processes may have run */
         return;
     double *bias = &model->sample_bias[in_call > 0];
     int64_t raw = elapsed - in_call - SAMPLE_BIAS;
     int64_t measured = larger(raw - (int64_t)*bias, LEAST_SAMPLE);
-    estimate expected = entry->expected;
-    bool is_known = expected.basis == BASIS_TRACED && !call->is_collective;
-    model->replay.corrections += is_known && measured >= PRECISE_SAMPLE &&
-                                 llabs(measured - expected.duration) > expected.duration / 10;
+    if (is_known) /* on an idle GPU, the second event may come after a short kernel's end */
+        compare_sample(model, entry, measured, SAMPLE_BIAS + (in_call ? queueing : 0));
     if (call->spec.op == OP_GRAPH) {
         take_graph_sample(entry, measured);
         entry->sampled = true;
@@ -199,9 +218,9 @@ static void take_sample(process_model *model, stream_queue *queue, size_t index,
     if (is_known && expected.duration < PRECISE_SAMPLE &&
         llabs(raw - expected.duration) < USUAL_CALL / 2)
         *bias += ((double)(raw - expected.duration) - *bias) / 16;
-    durations_learn_sampled(&model->known, &call->spec, call->context, measured, call->launched);
     if (is_known && measured < PRECISE_SAMPLE)
         return;
+    durations_learn_sampled(&model->known, &call->spec, call->context, measured, call->launched);
     if (expected.basis == BASIS_NONE)
         log_estimate(model, entry);
     entry->duration = measured;

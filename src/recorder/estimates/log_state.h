@@ -15,6 +15,7 @@ typedef struct {
     replayer replay;
     bool between_windows;
     uint64_t traced_work;
+    bool is_contradicted;  /* by samples, since the last advice */
     double sample_bias[2]; /* beyond the usual, on a busy GPU and on an idle one */
 } process_model;
 
