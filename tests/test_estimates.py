@@ -3,6 +3,7 @@
 import os
 import signal
 
+from gpu.recording import cycling, findings
 from standin_cuda.driving import (
     NEEDS_STANDIN,
     US,
@@ -38,6 +39,20 @@ def test_kernels_and_graphs_between_windows_are_counted_and_estimated(tape):
     assert gemm["traced_count"] < 45
     assert gemm["mean_ns"] > 0.9 * 300 * US  # more if the job loses its core at each wait
     assert "layer" in [row["path"] for row in result["scopes"] if row["gpu_ns"]]
+
+
+def test_a_kernel_that_turns_slower_is_found_from_the_window_after_it(tape):
+    def steps(count, gemm_us):
+        return times(count, f"kernel norm 20; kernel gemm {gemm_us}; kernel gelu 40; sync")
+
+    # Ten steps are traced, and then ten are not. The pauses keep the windows apart.
+    rest = "sleep 200000;"
+    script = f"{steps(15, 300)} {rest} {steps(20, 300)} {rest} {steps(20, 390)}"
+    result = recorded(tape, f"init; stream 1; {script}", env=cycling(30))
+    assert result["budget"]["windows"]["count"] == 3
+    (slower,) = [finding["evidence"] for finding in findings(result, "kernel_slowdown")]
+    assert (slower["kernel"], slower["kernels"]) == ("gemm", 1)
+    assert (slower["before_ns"], slower["after_ns"]) == (300 * US, 390 * US)
 
 
 def test_a_hang_between_windows_lists_its_suspects(tape):

@@ -21,6 +21,16 @@ def test_the_overhead_of_a_step_is_what_it_takes_longer_than_without_gputape():
     assert found["cost"]["job"]["step_ns"] == pytest.approx(added_ns, rel=0.15)
 
 
+def test_a_decode_loop_between_windows_has_the_gpu_times_of_full_mode():
+    full, default = report(TAPES / "decode_full.tape"), report(TAPES / "decode_default.tape")
+    assert (default["findings"], default["steps"]["slowdown"]) == ([], None)
+    assert default["steps"]["p50_ns"] == pytest.approx(950_000, rel=0.02)
+    traced = by("name", full["kernels"])
+    for row in default["kernels"][:5]:
+        assert row["traced_count"] == 0
+        assert row["mean_ns"] == pytest.approx(traced[row["name"]]["mean_ns"], rel=0.03)
+
+
 def test_the_scope_with_the_gpus_work_shows_beside_a_long_compilation():
     text = gputape("report", TAPES / "jax.tape").stdout
     assert "XlaModule:#hlo_module=jit_train_step" in text

@@ -331,6 +331,19 @@ TEST(a_launch_with_no_basis_is_counted_without_a_time) {
     content_free(&content);
 }
 
+TEST(a_copy_that_was_never_traced_does_not_pass_for_pinned) {
+    warm_up(1, 0);
+    read_back(0, 1 << 20);
+    tape_content content = end_job(true);
+    int64_t unknown_bytes = 0;
+    EACH_OF_KIND(event, content, COPY) {
+        const tape_copy *copy = tape_get_copy(content.dict, event->site);
+        unknown_bytes += copy->pageable == TAPE_MAYBE_PAGEABLE ? copy->bytes : 0;
+    }
+    assert_int_equal(unknown_bytes, 1 << 20);
+    content_free(&content);
+}
+
 TEST(new_sizes_are_scaled) {
     for (int step = 0; step < 3000; step++) {
         set_tracing(step < 30);
@@ -542,6 +555,7 @@ int main(void) {
         JOB_TEST(a_change_on_an_awaited_stream_is_fitted),
         JOB_TEST(samples_stand_in_for_windows),
         JOB_TEST(a_launch_with_no_basis_is_counted_without_a_time),
+        JOB_TEST(a_copy_that_was_never_traced_does_not_pass_for_pinned),
         JOB_TEST(new_sizes_are_scaled),
         JOB_TEST(a_failed_launch_counts_as_nothing),
         JOB_TEST(a_graph_runs_as_it_did_when_traced_but_for_the_gaps),

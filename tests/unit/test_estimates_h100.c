@@ -173,6 +173,11 @@ TEST(gpu_bound_training) {
     compare(beside_this_file("../fixtures/tapes/gpu_bound.tape"), 1500);
 }
 
+TEST(training_whose_waits_are_slow) {
+    compare(beside_this_file("../fixtures/h100/slow_waits.tape"), 800);
+    assert_false(sim.shared->needs_window);
+}
+
 TEST(graph_decoding) {
     compare(beside_this_file("../fixtures/tapes/graph.tape"), 2);
 }
@@ -181,6 +186,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         JOB_TEST(eager_training),
         JOB_TEST(gpu_bound_training),
+        JOB_TEST(training_whose_waits_are_slow),
         JOB_TEST(graph_decoding),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -82,6 +82,27 @@ TEST(estimated_work_has_no_overhead_and_gives_estimates) {
     expect_words("launch bound ~460 ms");
 }
 
+TEST(the_cost_of_the_launch_log_is_ours) {
+    simulation sim = simulate();
+    launch_all(&sim, TAPE_MODELLED, 10000, 4 * US, 50 * US);
+    plan(tape_put_cost(dict, (tape_cost){sim.in.process, TAPE_COST_JOB}), 0, sim.host, 2 * MS);
+    report_plan();
+    assert_in_range(part_ns("gputape_overhead"), 2 * MS - US, 2 * MS);
+}
+
+TEST(a_graph_that_starts_long_after_its_launch_was_held_back) {
+    simulation sim = simulate_recording();
+    for (int token = 0; token < 300; token++) {
+        sim.gpu = sim.host + 6 * MS;
+        for (int node = 0; node < 200; node++)
+            enqueue(&sim, work_site(&sim, true, TAPE_TRACED), 10 * US);
+        sim.host += 200 * US;
+        read_back(&sim, PINNED);
+    }
+    report_plan();
+    expect_findings("held_back");
+}
+
 TEST(a_switch_is_ours_and_so_is_the_lead_that_it_took) {
     simulation sim = simulate_recording();
     tape_ref held =
@@ -123,6 +144,8 @@ int main(void) {
         REPORT_TEST(an_imported_trace_has_no_overhead_of_ours),
         REPORT_TEST(a_launch_explains_no_more_than_it_costs_nor_than_its_gap),
         REPORT_TEST(estimated_work_has_no_overhead_and_gives_estimates),
+        REPORT_TEST(the_cost_of_the_launch_log_is_ours),
+        REPORT_TEST(a_graph_that_starts_long_after_its_launch_was_held_back),
         REPORT_TEST(a_switch_is_ours_and_so_is_the_lead_that_it_took),
         REPORT_TEST(modelled_gaps_are_a_finding_only_if_traced_ones_agree),
     };

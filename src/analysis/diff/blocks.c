@@ -33,7 +33,8 @@ static bool passes(const tape_report *report, const job_step *step, step_filter 
 
 static step_blocks blocks_of(const tape_report *report, step_filter filter) {
     const report_steps *steps = &report->steps;
-    step_blocks blocks = {.block_of = allocate(steps->list.count, 1)};
+    step_blocks blocks = {.block_of = allocate(steps->list.count, 1),
+                          .all_traced = filter.sorts == TRACED};
     size_t wanted = 0, placed = 0;
     for (size_t i = 0; i < steps->list.count; i++) {
         bool counts = passes(report, &steps->list.items[i], filter);
@@ -48,7 +49,7 @@ static step_blocks blocks_of(const tape_report *report, step_filter filter) {
         blocks.block_of[i] = (uint8_t)(placed++ * blocks.count / wanted);
         blocks.steps[blocks.block_of[i]] += step->weight;
         blocks.all_steps += step->weight;
-        blocks.all_ns += (double)step_ns(step) * step->weight;
+        blocks.all_ns += compared_ns(&blocks, step) * step->weight;
     }
     return blocks;
 }
@@ -58,7 +59,7 @@ static double step_scatter(const measured_run *run) {
     double_list logs = {0};
     for (size_t i = 0; i < list->count; i++)
         if (run->host.block_of[i] != NO_BLOCK)
-            *LIST_PUSH(logs) = log((double)step_ns(&list->items[i]));
+            *LIST_PUSH(logs) = log(compared_ns(&run->host, &list->items[i]));
     double scatter = logs.count ? deviation_of(quartiles_of(logs.items, logs.count)) : 0;
     double of_few = SCATTER_OF_FEW_STEPS * pow(FEW_STEPS / fmax((double)logs.count, FEW_STEPS), 2);
     scatter = logs.count ? fmax(scatter, of_few) : 0;

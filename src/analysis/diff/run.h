@@ -10,7 +10,13 @@ typedef struct {
     uint8_t *block_of; /* by place in the list of steps */
     size_t count;
     double steps[STEP_BLOCKS], all_steps, all_ns;
+    bool all_traced;
 } step_blocks;
+
+/* Traced steps are compared with traced ones, so they keep what tracing cost them. */
+static inline double compared_ns(const step_blocks *blocks, const job_step *step) {
+    return (double)(blocks->all_traced ? step_ns(step) : step_own_ns(step));
+}
 
 /* Consecutive calls, in blocks whose size doubles whenever all are full. */
 typedef struct {

@@ -27,7 +27,7 @@ static stall_sums sums_of(const measured_run *run) {
         const job_step *step = &steps->list.items[i];
         if (run->whole.block_of[i] == NO_BLOCK)
             continue;
-        double excess = ((double)step_ns(step) - usual_ns) * step->weight;
+        double excess = (compared_ns(&run->whole, step) - usual_ns) * step->weight;
         since += step->weight;
         if (step->slow) {
             *LIST_PUSH(stalls) = (stall){excess, since};

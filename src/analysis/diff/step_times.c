@@ -7,7 +7,7 @@ static estimate durations_of(const measured_run *run, const step_blocks *blocks,
     const job_steps *list = &run->report->steps.list;
     double means[STEP_BLOCKS + 1] = {0};
     for (size_t i = 0; i < list->count; i++)
-        means[blocks->block_of[i]] += (double)step_ns(&list->items[i]) * list->items[i].weight;
+        means[blocks->block_of[i]] += compared_ns(blocks, &list->items[i]) * list->items[i].weight;
     for (size_t i = 0; i < blocks->count; i++)
         means[i] /= blocks->steps[i];
     return (trimmed ? estimate_from : estimate_from_all)(means, blocks->count);
@@ -19,21 +19,26 @@ static estimate typical_step(const measured_run *run, const noise_model *model) 
     return typical;
 }
 
+typedef struct {
+    double ns, weight;
+} counted_step;
+
 static int slowest_first(const void *left, const void *right) {
-    return COMPARE(step_ns(right), step_ns(left));
+    return COMPARE(((const counted_step *)right)->ns, ((const counted_step *)left)->ns);
 }
 
 static double mean_of_the_slowest(const measured_run *run) {
     const job_steps *list = &run->report->steps.list;
-    job_steps counted = {0};
+    LIST(counted_step) counted = {0};
     for (size_t i = 0; i < list->count; i++)
         if (run->whole.block_of[i] != NO_BLOCK)
-            *LIST_PUSH(counted) = list->items[i];
+            *LIST_PUSH(counted) =
+                (counted_step){compared_ns(&run->whole, &list->items[i]), list->items[i].weight};
     LIST_SORT(counted, slowest_first);
     double wanted = DIFF_TAIL_SHARE * run->whole.all_steps, left = wanted, sum = 0;
     LIST_EACH(step, counted) {
         double taken = fmin(left, step->weight);
-        sum += taken * (double)step_ns(step);
+        sum += taken * step->ns;
         left -= taken;
     }
     LIST_FREE(counted);

@@ -3,9 +3,10 @@
 #include "analysis/idle/state.h"
 
 enum {
-    SMALLEST_BATCH = 1024,   /* bytes */
-    LARGE_RESULT = 1 << 20,  /* after this many bytes came back, a pause is for them */
-    ENCLOSING_SEARCH = 256,  /* scopes after a pause among which the one around it is sought */
+    SMALLEST_BATCH = 1024,  /* bytes */
+    LARGE_RESULT = 1 << 20, /* after this many bytes came back, a pause is for them */
+    ENCLOSING_SEARCH = 256, /* scopes after a pause among which the one around it is sought */
+    SLOWEST_NODE_LAUNCH = 4 * NODE_LAUNCH_OVERHEAD,
     BUFFERED_UPLOAD = 65536, /* bytes of pageable memory that the driver takes without a wait */
 };
 
@@ -232,6 +233,13 @@ static inline void explain_short_gap(const idle_gap *gap, int64_t ns) {
     era->estimated.short_gap_ns += gap->site->is_estimated ? ns : 0;
 }
 
+/* A graph's launch call takes longer for each node, and longest the first time. */
+static bool starts_promptly(const idle_gap *gap) {
+    const idle_site *site = gap->site;
+    int64_t allowed = SLOW_START + (int64_t)site->graph_nodes * SLOWEST_NODE_LAUNCH;
+    return gap->work->start - gap->work->value <= allowed || (site->in_graph && !site->graph_nodes);
+}
+
 static inline void explain_launched(const idle_gap *gap, int64_t from, int64_t to) {
     int64_t launch = gap->work->value;
     bool follows_in_graph = gap->site->in_graph && launch == gap->feeder->last_launch;
@@ -242,7 +250,7 @@ static inline void explain_launched(const idle_gap *gap, int64_t from, int64_t t
             explain_short_gap(gap, to - from);
     } else if (gap->feeder->last_launch == NOT_LAUNCHED) {
         blame(gap, FOR_UNKNOWN, 0, from, to);
-    } else if (to - launch <= SLOW_START || gap->site->in_graph) {
+    } else if (starts_promptly(gap)) {
         explain_late_host(gap, from, to);
     } else {
         if (launch > from)

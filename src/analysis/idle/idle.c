@@ -30,6 +30,13 @@ static void find_recorded_processes(idle_analysis *self) {
     map_free(&costed);
 }
 
+static int64_t mean_logging_ns(const tape_report *report) {
+    int64_t untraced = 0, ns = report->cost[TAPE_COST_JOB].ns - report->windows.overhead_ns;
+    LIST_EACH(kernel, report->kernels)
+        untraced = capped_sum(untraced, kernel->work.count - kernel->work.traced_count);
+    return untraced > 0 && ns > 0 ? smaller(ns / untraced, FRAMEWORK_LAUNCH_OVERHEAD) : 0;
+}
+
 static void note_unfinished(idle_analysis *self, const report_item *work) {
     if (!work->device || !work->process)
         return;
@@ -49,6 +56,7 @@ static idle_analysis *new_analysis(const detail_pass *pass) {
                         .devices = allocate(report->devices.count, sizeof(idle_device)),
                         .processes = allocate(report->processes.count + 1, sizeof(idle_process))};
     find_recorded_processes(self);
+    self->logging_ns = mean_logging_ns(report);
     for (size_t i = 0; i < report->devices.count; i++)
         self->devices[i].first = UNKNOWN;
     LIST_EACH(scope, report->scopes)

@@ -108,6 +108,7 @@ typedef struct {
     map thread_by_ref, lane_by_source, feeder_by_pair;
     map data_scope_by_path; /* plus one */
     bool has_data_scopes;
+    int64_t logging_ns; /* the mean overhead of work between detail windows */
     size_t since_release, since_aging;
 } idle_analysis;
 

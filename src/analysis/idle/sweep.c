@@ -99,7 +99,9 @@ static void note_graph_launch(idle_analysis *self, const idle_site *site, const 
 static inline void note_overhead(idle_analysis *self, const idle_site *site,
                                  const tape_event *work) {
     idle_feeder *feeder = site->feeder;
-    if (!site->has_overhead || work->value == NOT_LAUNCHED)
+    if (site->is_estimated && work->value != NOT_LAUNCHED)
+        delay_add_launch(&feeder->delay, self->logging_ns);
+    else if (!site->has_overhead || work->value == NOT_LAUNCHED)
         feeder->delay.previous = feeder->delay.latest = 0;
     else if (!site->in_graph)
         delay_add_launch(&feeder->delay,

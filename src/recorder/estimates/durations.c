@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/hash.h"
 #include "base/numbers.h"
+#include "tape/kinds.h"
 
 enum {
     TABLE_ENTRIES = 1 << 15,
@@ -152,8 +153,12 @@ static estimate usual_transfer(const launch_spec *spec) {
     int64_t duration =
         bounded(LEAST_DURATION +
                 size_of(spec) / (on_device ? MEMORY_BYTES_A_NANOSECOND : BUS_BYTES_A_NANOSECOND));
+    bool may_be_pageable = !on_device && spec->shape.transfer.direction != COPY_PEER_TO_PEER;
+    tape_host_memory memory = spec->shape.transfer.pageable ? TAPE_PAGEABLE
+                              : may_be_pageable             ? TAPE_MAYBE_PAGEABLE
+                                                            : TAPE_NOT_PAGEABLE;
     return (estimate){duration, duration, .basis = BASIS_SCALED,
-                      .traits.transfer.pageable = spec->shape.transfer.pageable};
+                      .traits.transfer.pageable = memory};
 }
 
 estimate durations_estimate(durations *known, const launch_spec *spec, uint64_t context) {
