@@ -257,6 +257,22 @@ TEST(the_turns_of_other_processes_stretch_no_kernel) {
     assert_true(found.total_error < 0.01 && found.run_error < 0.03);
 }
 
+TEST(a_sample_of_a_new_kernel_includes_no_turn_of_another_process) {
+    for (int step = 0; step < 100; step++) {
+        set_tracing(step < 8);
+        sim.streams[0].free_at = sim.now + 5 * MS;
+        train(1, 1, 1, 0);
+        if (step > 8) /* one run is interrupted */
+            launch(0, "new", 1, step == 10 ? 5 * MS : 20 * US);
+        sync_stream(0);
+    }
+    tape_content content = end_job(true);
+    EACH_OF_KIND(kernel, content, KERNEL) {
+        assert_true(kernel->end - kernel->start < 200 * US);
+    }
+    content_free(&content);
+}
+
 TEST(one_long_run_of_a_short_kernel_has_its_length) {
     warm_up(1, 0);
     train(5, 1, 1, 0);
@@ -550,6 +566,7 @@ int main(void) {
         JOB_TEST(a_slow_wait_right_after_a_short_kernel_stretches_no_kernel),
         JOB_TEST(a_short_kernel_that_keeps_overrunning_calls_for_a_window),
         JOB_TEST(the_turns_of_other_processes_stretch_no_kernel),
+        JOB_TEST(a_sample_of_a_new_kernel_includes_no_turn_of_another_process),
         JOB_TEST(one_long_run_of_a_short_kernel_has_its_length),
         JOB_TEST(streams_wait_for_each_others_events),
         JOB_TEST(a_change_on_an_awaited_stream_is_fitted),

@@ -5,7 +5,6 @@
 
 enum {
     USUAL_WAKE = 4000,
-    SHORTEST_HOLD = 300000,
     WAKES_AVERAGED = 16,
     FEWEST_HOLDS = 4,
     HOLD_VARIATION = 8, /* how much worse the contention may be than in the window */

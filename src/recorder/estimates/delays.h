@@ -4,7 +4,7 @@
 #include "rings/records.h"
 #include <stddef.h>
 
-enum { OPEN_WAITS = 8 };
+enum { OPEN_WAITS = 8, SHORTEST_HOLD = 300000 };
 
 /* All zeros is an empty one. */
 typedef struct {

@@ -203,7 +203,9 @@ static void take_sample(process_model *model, stream_queue *queue, size_t index,
         return;
     estimate expected = entry->expected;
     bool is_known = expected.basis == BASIS_TRACED && !call->is_collective;
-    if (is_known && hold_room(&model->replay.delays, 0) > 0) /* other processes may have run */
+    /* It may include the turns of other processes. */
+    if (hold_room(&model->replay.delays, 0) > 0 && !call->is_collective &&
+        (is_known || elapsed >= SHORTEST_HOLD))
         return;
     double *bias = &model->sample_bias[in_call > 0];
     int64_t raw = elapsed - in_call - SAMPLE_BIAS;
