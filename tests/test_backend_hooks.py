@@ -66,6 +66,14 @@ def test_cupti_goes_only_from_an_idle_gpu_with_no_thread_in_the_driver(tape):
     assert result["notes"] == [] and result["loss"]["dropped_events"] == 0
 
 
+def test_cupti_never_goes_between_a_graphs_update_and_its_launch(tape):
+    token = "update; kernel between 1; graph; sync"
+    script = f"init; stream 1; {graph_of('kernel node 2')} graph; {times(300, token)} tally"
+    job, result = run(tape, script, env=cycling(7))
+    assert tally(job)["detaches"] >= 10 and tally(job)["unsafe"] == 0
+    assert launch_counts(result) == {"node": 301, "between": 300}
+
+
 def test_a_resident_kernel_keeps_the_window_open_and_the_job_moving(tape):
     resident = thread("resident", "stream 2; kernel resident -1") + "join;"
     script = f"init; {resident} stream 1;" + times(20, times(50, "kernel k 1") + "sync") + "tally"

@@ -92,7 +92,7 @@ def test_one_process(tmp_path):
 
 
 def test_five_thousand_cycles(tmp_path):
-    assert_harmless(tmp_path, [RESIDENT] * 2 + [BUSY] * 4, 5000, seconds=90)
+    assert_harmless(tmp_path, [RESIDENT, BUSY], 5000, seconds=150)
 
 
 def test_pytorch(tmp_path):

@@ -9,6 +9,7 @@ import zlib
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from itertools import compress
 from pathlib import Path
 
 from . import processes, tapes
@@ -25,6 +26,7 @@ GRACE_SECONDS = 6
 SAMPLER_START_MS = 1500
 PAUSE_SECONDS = 0.03
 FEWEST_ROUNDS = 2
+SLICES_A_TRY = 3
 
 
 @dataclass(frozen=True)
@@ -120,9 +122,24 @@ class Fleet:
                 for worker in shuffle(block, len(block)):
                     self.run_slice(worker, workload)
 
+    def is_in_opening_window(self, worker: Worker) -> bool:
+        return not tapes.report(self.setting.build, worker.output / "tape", "--summary")["budget"]
+
+    def leave_opening_windows(self) -> None:
+        """They belong to start-up, and end only once a job that its host bounds runs alone."""
+        workers = [worker for worker in self.working() if worker.tool.has_windows]
+        for _ in range(self.program.opening_tries):
+            for worker in workers:
+                for workload in self.program.workloads * SLICES_A_TRY:
+                    self.run_slice(worker, workload)
+            with ThreadPoolExecutor() as pool:
+                still_open = list(pool.map(self.is_in_opening_window, workers))
+            workers = list(compress(workers, still_open))
+
     def measure(self, seconds: float, most_rounds: int) -> int:
         """Runs whole rounds for about `seconds`, and says how many."""
         self.pin_everything(self.setting.cores.wings)
+        self.leave_opening_windows()
         self.run_round()  # untimed: so far the workers have never had the GPU to themselves
         for result in self.results.values():
             result.slices.clear()

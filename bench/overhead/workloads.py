@@ -46,6 +46,11 @@ class Program:
     host_bound: bool = True  # else the next program may import its modules meanwhile
     compiles: bool = False  # one worker fills the cache before the others begin
     threaded: bool = False  # its launching threads run at the same time
+    stays_traced: bool = False  # gputape's opening window never ends
+
+    @property
+    def opening_tries(self) -> int:
+        return 0 if self.stays_traced else 8
 
 
 PER_KERNEL = "µs a kernel"
@@ -85,12 +90,12 @@ def all_programs(build: Path) -> list[Program]:
     jax, cpu = ((sys.executable, str(SOURCES / f"{name}_job.py")) for name in ("jax", "cpu"))
     return [
         torch_program(SMALL, pairs=20, peers=3, seconds=30),
-        torch_program(LARGE, pairs=4, peers=2, seconds=10, host_bound=False),
+        torch_program(LARGE, pairs=4, peers=2, seconds=10, host_bound=False, stays_traced=True),
         torch_program(GENERATE, pairs=16, peers=3, seconds=30),
         torch_program(DECODE, pairs=6, peers=2, seconds=10, host_bound=False),
         torch_program(COMPILE, pairs=16, peers=3, seconds=30, compiles=True),
         Program("jax", jax, (JAX,), pairs=10, peers=3, seconds=15, compiles=True),
         torch_program(NCCL, pairs=8, peers=2, seconds=25),
         storm_program(build),
-        Program("cpu", cpu, (CPU,), pairs=3, peers=3, seconds=10),
+        Program("cpu", cpu, (CPU,), pairs=3, peers=3, seconds=10, stays_traced=True),
     ]

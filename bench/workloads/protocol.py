@@ -11,10 +11,11 @@ import os
 import sys
 import time
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 WAKE_UP_NS = 2_000_000
-# gputape's opening window belongs to start-up. These are half as many again as it lasts for.
+FEW_STEPS = 5
+# For the tests: half as many again as gputape's opening window lasts for.
 WARM_LAUNCHES = 24_000
 WARM_GRAPH_NODES = 60_000
 
@@ -45,7 +46,7 @@ class Job:
 
     def prepare(self, warm_seconds: float) -> None:
         self.loop = self.build()
-        self.loop.warm_up()
+        replace(self.loop, warm_steps=min(self.loop.warm_steps, FEW_STEPS)).warm_up()
         warm = time.monotonic() + warm_seconds
         while time.monotonic() < warm:
             (self.loop.warm_step or self.loop.step)()

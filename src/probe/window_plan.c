@@ -5,7 +5,7 @@
 
 /* Of the budget. The rest is for the launch log and its markers; while a window is open, there are
  * no markers. */
-#define WINDOWS_SHARE 0.3
+#define WINDOWS_SHARE 0.2
 #define KEPT_OPEN_SHARE 0.75
 
 #define OPENING_CREDIT (40.0 * MILLISECOND)

@@ -104,6 +104,7 @@ static void capturing(Lane &lane, long turn) {
     cudaGraph_t graph = lane.capture(REPLAYED, cudaStreamCaptureMode(turn % 3));
     cudaGraphExec_t executable = instantiate(graph);
     CHECK(cudaGraphDestroy(graph));
+    sleep_ns(10 * MILLISECOND); /* for a window to open or close before its first launch */
     for (int i = 0; i < 4; i++)
         lane.replay(executable, REPLAYED);
     CHECK(cudaGraphExecDestroy(executable));
@@ -115,6 +116,7 @@ static void updating(Lane &lane, long turn) {
     static cudaGraphExec_t executable = (Access(), instantiate(graphs[0]));
     cudaGraphExecUpdateResultInfo result;
     CHECK((Access(), cudaGraphExecUpdate(executable, graphs[turn % 2], &result)));
+    sleep_ns(MILLISECOND); /* a switch in here would lose the update */
     lane.replay(executable, turn % 2 ? SWAPPED : REPLAYED);
 }
 

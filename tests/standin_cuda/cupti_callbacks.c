@@ -93,8 +93,8 @@ CUptiResult cuptiFinalize(void) {
     if (driver) {
         driver->has_subscriber = false;
         driver->detaches++;
-        driver->unsafe_detaches +=
-            driver->calling_threads || driver->captures || !driver->is_idle();
+        driver->unsafe_detaches += driver->calling_threads || driver->captures ||
+                                   driver->has_pending_update || !driver->is_idle();
         driver->last_correlation = 0;
         driver->traces_copies = false;
     }

@@ -245,6 +245,7 @@ CUresult cuGraphInstantiateWithFlags(CUgraphExec *phGraphExec, CUgraph hGraph,
 }
 
 CUresult cuGraphLaunch(CUgraphExec hGraphExec, CUstream hStream) {
+    standin_driver.has_pending_update = false;
     return perform(CALL_WITH(cuGraphLaunch, hGraphExec, hStream), submit_graph, hGraphExec, hStream,
                    NULL);
 }

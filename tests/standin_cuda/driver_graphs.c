@@ -88,3 +88,24 @@ CUresult cuThreadExchangeStreamCaptureMode(CUstreamCaptureMode *mode) {
     *mode = CU_STREAM_CAPTURE_MODE_GLOBAL;
     return CUDA_SUCCESS;
 }
+
+CUresult cuGraphExecGetFlags(CUgraphExec hGraphExec, cuuint64_t *flags) {
+    (void)hGraphExec;
+    *flags = 0;
+    return CUDA_SUCCESS;
+}
+
+CUresult cuGraphKernelNodeGetAttribute(CUgraphNode hNode, CUkernelNodeAttrID attr,
+                                       CUkernelNodeAttrValue *value_out) {
+    (void)hNode, (void)attr;
+    *value_out = (CUkernelNodeAttrValue){0};
+    return CUDA_SUCCESS;
+}
+
+/* To itself. A detach before its next launch would lose that. */
+CUresult cuGraphExecUpdate(CUgraphExec hGraphExec, CUgraph hGraph,
+                           CUgraphExecUpdateResultInfo *resultInfo) {
+    (void)hGraphExec, (void)hGraph, (void)resultInfo;
+    standin_driver.has_pending_update = true;
+    return CUDA_SUCCESS;
+}

@@ -32,7 +32,7 @@
     VERB(reload)  /* the same, from a new module at the old one's address */ \
     VERB(upload) VERB(download) VERB(fill) /* BYTES DURATION [QUIRK]; a download waits */ \
     VERB(memory)  /* CALL:SLOT BYTES */ \
-    VERB(capture) VERB(captured) VERB(graph) \
+    VERB(capture) VERB(captured) VERB(graph) VERB(update) \
     VERB(event)   /* NUMBER record|wait|sync */ \
     VERB(sync) VERB(sync_device) VERB(profile) /* 1 or 0 */ \
     VERB(fixture) /* FILE */ VERB(replay) /* FIRST LAST */ \
@@ -184,6 +184,8 @@ static CUresult use_gpu(const statement *step) {
     case DO_captured:
         standin_end_capture(stream);
         return CUDA_SUCCESS;
+    case DO_update:
+        return standin_update_graph(&graph);
     case DO_graph:
         return standin_launch_graph(&graph, stream);
     case DO_event:

@@ -69,6 +69,10 @@ CUresult standin_launch_graph(gpu_graph *graph, CUstream stream) {
     return DRIVER(cuGraphLaunch)(executable, stream);
 }
 
+CUresult standin_update_graph(gpu_graph *graph) {
+    return DRIVER(cuGraphExecUpdate_v2)((CUgraphExec)graph, (CUgraph)graph, NULL);
+}
+
 void standin_begin_capture(gpu_graph *graph, CUstream stream) {
     graph->count = graph->id = graph->is_instantiated = 0;
     DRIVER(cuStreamBeginCaptureToGraph)

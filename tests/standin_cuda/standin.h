@@ -80,7 +80,7 @@ typedef struct {
     _Atomic bool has_subscriber;
     _Atomic int captures, launches;
     _Atomic int calling_threads, markers, detaches, unsafe_detaches;
-    _Atomic bool bypasses_hooks;
+    _Atomic bool bypasses_hooks, has_pending_update;
     bool (*is_idle)(void);
 } driver_table;
 
@@ -89,6 +89,7 @@ extern driver_table standin_driver;
 /* runtime.c: these call the driver as CUDA's runtime does, through addresses that it hands out. */
 CUresult standin_launch(gpu_work work, CUstream stream);
 CUresult standin_launch_graph(gpu_graph *graph, CUstream stream);
+CUresult standin_update_graph(gpu_graph *graph);
 void standin_begin_capture(gpu_graph *graph, CUstream stream);
 void standin_end_capture(CUstream stream);
 

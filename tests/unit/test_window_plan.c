@@ -63,9 +63,9 @@ static void windows_hold_whole_steps_and_keep_to_their_share(void **state) {
                         {20e3, 0.15, 3000, .has_changed = true}};
     for (const job *kind = jobs; kind < jobs + 4; kind++) {
         simulation sim = start();
-        run(&sim, *kind, 200.0 * SECOND);
+        run(&sim, *kind, 300.0 * SECOND);
         assert_true(sim.windows >= 10);
-        assert_true(sim.cost / sim.time <= BUDGET * 0.35);
+        assert_true(sim.cost / sim.time <= BUDGET * 0.25);
         assert_true(sim.fewest_launches >= 2 * (uint64_t)kind->step_launches);
     }
 }
@@ -95,7 +95,7 @@ static void an_asked_window_opens_at_once_and_is_no_debt(void **state) {
     asked.is_asked = true;
     run(&sim, asked, 10.0 * SECOND);
     assert_true(sim.plan.is_open && sim.windows == 1 && sim.plan.reason == WINDOW_ASKED);
-    run(&sim, eager, 20.0 * SECOND);
+    run(&sim, eager, 30.0 * SECOND);
     assert_true(sim.windows >= 2 && sim.cost < 0.15 * 11 * SECOND);
 }
 

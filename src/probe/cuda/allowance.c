@@ -3,9 +3,9 @@
 #include <sys/param.h>
 
 /* Of the budget. Half of the markers' share goes to those that come with time alone. */
-#define MARKERS_SHARE 0.15
+#define MARKERS_SHARE 0.1
 #define SAMPLES_SHARE 0.03
-#define SAMPLES_SHARE_WITHOUT_WINDOWS 0.3
+#define SAMPLES_SHARE_WITHOUT_WINDOWS 0.2
 #define COLLECTIVES_SHARE 0.1
 
 READ_AT_EACH_LAUNCH allowance allowances[ALLOWANCES];

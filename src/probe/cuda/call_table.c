@@ -144,6 +144,12 @@ const driver_call driver_calls[] = {
     GRAPH(cuGraphExecMemsetNodeSetParams, SET_MEMSET),
     GRAPH(cuGraphExecChildGraphNodeSetParams, SET_CHILD),
     GRAPH(cuGraphExecNodeSetParams, SET_NODE),
+    GRAPH(cuGraphExecHostNodeSetParams, SET_OTHER),
+    GRAPH(cuGraphExecBatchMemOpNodeSetParams, SET_OTHER),
+    GRAPH(cuGraphExecEventRecordNodeSetEvent, SET_OTHER),
+    GRAPH(cuGraphExecEventWaitNodeSetEvent, SET_OTHER),
+    GRAPH(cuGraphExecExternalSemaphoresSignalNodeSetParams, SET_OTHER),
+    GRAPH(cuGraphExecExternalSemaphoresWaitNodeSetParams, SET_OTHER),
     GRAPH(cuGraphNodeSetEnabled, SET_ENABLED),
     GRAPH(cuGraphExecDestroy, DESTROY),
 

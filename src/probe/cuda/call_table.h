@@ -36,6 +36,7 @@ typedef enum {
     GRAPH_CALL_SET_CHILD,
     GRAPH_CALL_SET_NODE,
     GRAPH_CALL_SET_ENABLED,
+    GRAPH_CALL_SET_OTHER, /* a node that is no GPU work */
     GRAPH_CALL_DESTROY,
 } graph_call;
 

@@ -2,6 +2,7 @@
 
 #include "probe/cuda/captures.h"
 #include "probe/cuda/contexts.h"
+#include "probe/cuda/graph_updates.h"
 #include <sched.h>
 
 /* A held thread may own a lock that CUPTI needs, such as the dynamic loader's. */
@@ -27,7 +28,7 @@ bool gate_close_on_idle_gpus(int64_t deadline) {
     for (; callers_are_in_hooks(); sched_yield())
         if (now_ns() > deadline)
             return false;
-    return !captures_are_open() && contexts_await_idle(deadline);
+    return !captures_are_open() && !graph_updates_are_pending() && contexts_await_idle(deadline);
 }
 
 void gate_open(void) {

@@ -20,8 +20,9 @@ static inline void gate_leave(caller *self) {
     atomic_store_explicit(&self->in_hook, false, memory_order_release);
 }
 
-/* True if by the deadline all other threads have left the driver, no graph is being captured and
- * the GPUs are idle. Either way the gate must be opened again. Needs the tracing lock. */
+/* True if by the deadline all other threads have left the driver, no graph is being captured or
+ * has a change pending, and the GPUs are idle. Either way the gate must be opened again. Needs the
+ * tracing lock. */
 bool gate_close_on_idle_gpus(int64_t deadline);
 void gate_open(void);
 

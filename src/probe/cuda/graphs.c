@@ -1,6 +1,7 @@
 #include "probe/cuda/graphs.h"
 
 #include "base/numbers.h"
+#include "probe/cuda/graph_updates.h"
 #include "probe/cuda/windows.h"
 #include "probe/ring.h"
 #include <stdlib.h>
@@ -108,6 +109,13 @@ static bool read_topology(CUgraph handle, topology *graph) {
     return true;
 }
 
+static bool can_be_changed_by_gpu(CUgraphNode node) {
+    CUkernelNodeAttrValue value = {0};
+    return !cuda.cuGraphKernelNodeGetAttribute(
+               node, CU_LAUNCH_ATTRIBUTE_DEVICE_UPDATABLE_KERNEL_NODE, &value) &&
+           value.deviceUpdatableKernelNode.deviceUpdatable;
+}
+
 static bool describe_graph(caller *self, graph_record *entry, CUgraph handle, int nesting);
 
 /* Leaves the depth of what follows the node in `entry`. False if what it runs cannot be told. */
@@ -128,7 +136,7 @@ static bool describe_node(caller *self, graph_record *entry, CUgraphNode node, /
         return nesting < MAX_NESTING && !cuda.cuGraphChildGraphNodeGetGraph(node, &its.child) &&
                describe_graph(self, entry, its.child, nesting + 1);
     case CU_GRAPH_NODE_TYPE_KERNEL:
-        if (cuda.cuGraphKernelNodeGetParams_v2(node, &its.kernel))
+        if (cuda.cuGraphKernelNodeGetParams_v2(node, &its.kernel) || can_be_changed_by_gpu(node))
             return false;
         describe_kernel(&work, self, &its.kernel);
         break;
@@ -185,6 +193,13 @@ static bool describe_anew(caller *self, uint64_t executable, CUgraph graph) {
                           0);
 }
 
+static bool describe_new(caller *self, CUgraphExec executable, CUgraph graph) {
+    cuuint64_t flags = 0;
+    cuda.cuGraphExecGetFlags(executable, &flags);
+    return describe_anew(self, (uintptr_t)executable, graph) &&
+           !(flags & CUDA_GRAPH_INSTANTIATE_FLAG_DEVICE_LAUNCH);
+}
+
 /* False for a child graph, whose nodes are not matched to those that they replace. */
 static bool change_node(caller *self, graph_record entry, graph_call call, const void *given) {
     const CUgraphNodeParams *any = given;
@@ -216,8 +231,10 @@ static bool follow(caller *self, graph_call call, const argument *arguments) {
     graph_record entry = {.graph = arguments[0], .node = arguments[1], .action = GRAPH_CHANGE};
     switch (call) {
     case GRAPH_CALL_INSTANTIATE:
-        return describe_anew(self, (uintptr_t) * (CUgraphExec *)pointer_in(arguments[0]),
-                             pointer_in(arguments[1]));
+        return describe_new(self, *(CUgraphExec *)pointer_in(arguments[0]),
+                            pointer_in(arguments[1]));
+    case GRAPH_CALL_SET_OTHER:
+        return true;
     case GRAPH_CALL_UPDATE:
         return describe_anew(self, arguments[0], pointer_in(arguments[1]));
     case GRAPH_CALL_SET_ENABLED:
@@ -233,6 +250,10 @@ static bool follow(caller *self, graph_call call, const argument *arguments) {
 }
 
 void graphs_follow_call(caller *self, graph_call call, const argument *arguments) {
+    if (call == GRAPH_CALL_DESTROY)
+        graph_update_settled(arguments[0]);
+    else if (call != GRAPH_CALL_INSTANTIATE)
+        graph_update_made(arguments[0]);
     if (!atomic_load(&probe.epoch) || !driver_can_do_without_cupti())
         return;
     job_context entered = probe_enter();

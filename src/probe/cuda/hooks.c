@@ -2,6 +2,7 @@
 
 #include "probe/cuda/allocations.h"
 #include "probe/cuda/gate.h"
+#include "probe/cuda/graph_updates.h"
 #include "probe/cuda/graphs.h"
 #include "probe/cuda/routine_launch.h"
 #include "probe/cuda/tracing.h"
@@ -84,7 +85,8 @@ __attribute__((noinline, hot)) static CUresult on_call(size_t index, const argum
     caller *self = is_forked || own_calls ? NULL : this_caller();
     if (!self || atomic_load_explicit(&self->in_hook, memory_order_relaxed))
         return pass_on(index, arguments);
-    if (call->role == ROLE_CALL && call->op <= OP_GRAPH)
+    /* A job that changes its graph before each launch has no other moment for a switch. */
+    if ((call->role == ROLE_CALL && call->op <= OP_GRAPH) || call->role == ROLE_GRAPH)
         windows_before_launch(self);
 
     gate_enter(self);
@@ -95,6 +97,8 @@ __attribute__((noinline, hot)) static CUresult on_call(size_t index, const argum
     CUresult result = call->role <= ROLE_ORDER && !call->has_memory
                           ? pass_on(index, arguments)
                           : call_with_bookkeeping(self, index, arguments);
+    if (call->role == ROLE_CALL && call->op == OP_GRAPH && !result && !self->is_captured)
+        graph_update_settled(facts.shape.handle);
     log_after_call(self, &facts, result);
     gate_leave(self);
     return result;

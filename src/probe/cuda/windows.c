@@ -5,6 +5,7 @@
 #include "probe/cuda/allowance.h"
 #include "probe/cuda/captures.h"
 #include "probe/cuda/gate.h"
+#include "probe/cuda/graph_updates.h"
 #include "probe/cuda/graphs.h"
 #include "probe/cuda/overhead.h"
 #include "probe/cuda/tracing.h"
@@ -230,7 +231,9 @@ static attempts *kind_of_try(const caller *self, int64_t due) {
 }
 
 void windows_try_switch(caller *self) {
-    attempts *tries = captures_are_open() ? NULL : kind_of_try(self, window_switch_at);
+    attempts *tries = captures_are_open() || graph_updates_are_pending()
+                          ? NULL
+                          : kind_of_try(self, window_switch_at);
     if (!tries || !tracing_lock_soon())
         return;
     if (!has_windows || (kept_open_for && plan.is_open))
