@@ -25,7 +25,7 @@ def test_threads_streams_and_graphs(tape):
     script = "init; stream 1;" + graph_of("kernel node 1; upload 10 1; fill 20 1; kernel node 1")
     for number in range(1, 5):
         script += thread("worker", scope(f"t{number}", times(1500, eager.format(number))))
-    result = recorded(tape, script + "join; sync_device")
+    result = recorded(tape, script + "join; sync_device", "--mode", "full")
     assert kernel_counts(result) == {"shared": 6000, "own": 6000, "made": 6000, "node": 12000}
     assert {row["name"]: row["in_graph"] for row in result["kernels"] if row["in_graph"]} == {
         "node": 12000

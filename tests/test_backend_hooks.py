@@ -94,7 +94,7 @@ def test_launches_past_the_hooks_are_noticed_counted_and_traced(tape):
     (note,) = result["notes"]
     assert "past gputape's hooks" in note and job.stderr.count(note) == 1
     assert kernel_counts(result) == {"hidden": 30_000} and tally(job)["detaches"] == 0
-    assert_complete(result)
+    assert_complete(result | {"notes": []})
 
 
 def test_launches_past_the_hooks_between_windows_are_noticed_by_the_next(tape):

@@ -40,7 +40,8 @@ def test_a_kill_at_a_random_moment(tape, tmp_path, seed):
     work = times(10**9, times(batch, "kernel k 20") + chance.choice(["sync", "sleep 2000"]))
     script = f"init; count {counter};"
     script += "".join(thread("t", f"stream {n + 1};" + scope("s", work)) for n in range(threads))
-    with recording(tape, script + "pause") as job:
+    env = {"GPUTAPE_CYCLE_WINDOWS": "100"} if seed % 2 else {}
+    with recording(tape, script + "pause", env=env) as job:
         job.await_pause()
         wait_until(lambda: any(counter.read_bytes()))
         for _ in range(seed % 3):
@@ -52,7 +53,8 @@ def test_a_kill_at_a_random_moment(tape, tmp_path, seed):
     (kernel,) = result["kernels"]
     assert launched <= kernel["count"] + kernel["untimed"] <= launched + threads
     assert (result["loss"]["dropped_events"], result["loss"]["damaged_segments"]) == (0, 0)
-    assert (result["scopes"][0]["gpu_ns"] or 0) == kernel["count"] * 20_000
+    assert (result["scopes"][0]["gpu_ns"] or 0) == (kernel["total_ns"] or 0)
+    assert (kernel["traced_ns"] or 0) == kernel["traced_count"] * 20_000
 
 
 def killed_while_stuck(tape, takeover):

@@ -14,6 +14,7 @@ BACKEND = ROOT / "src/probe/cuda"
 SOURCE = "".join(path.read_text() for path in BACKEND.glob("*.[ch]"))
 INCLUDES = "#include <cupti.h>\n#include <stddef.h>\n#include <stdio.h>\n"
 RECORDS = r"\b(CUpti_Activity(?:Kernel|Memcpy|MemcpyPtoP|Memset))(\d+)\b"
+ARGUMENTS = r"\bCUDA_(?:MEMCPY\w+|\w+_NODE_PARAMS\w*)"  # that the hooks read
 
 
 def compile_with(release, text, *options):
@@ -28,6 +29,8 @@ def compile_with(release, text, *options):
 
 
 def members(headers, struct):
+    if alias := re.search(rf"typedef (\w+_v\d+) {struct};", headers):
+        struct = alias[1]
     end = re.search(rf"\}}\s*{struct}\s*;", headers).start()
     body = headers[headers.rindex("typedef struct", 0, end) : end].partition("{")[2]
     while "{" in body:
@@ -42,7 +45,7 @@ def facts(tmp_path_factory):
     table = compile_with("13", (BACKEND / "call_table.c").read_text(), "-E", "-P")
     used = SOURCE + table[table.rindex("driver_calls[]") :]
     known = set(re.findall(r"\w+", headers))
-    constants = set(re.findall(r"\b(?:CUPTI|CUDA_ERROR|CU_STREAM_CAPTURE)_\w+", used)) & known
+    constants = set(re.findall(r"\b(?:CUPTI|CUDA_ERROR|CU)_\w+", used)) & known
     constants -= {"CUPTI_DRIVER_TRACE_CBID_SIZE"}
     structs = set(
         re.findall(
@@ -53,6 +56,8 @@ def facts(tmp_path_factory):
     read = set(re.findall(r"->(\w+)", SOURCE)) | {"hStream"}
     pairs = [(name, None) for name in constants]
     pairs += [(name, field) for name in structs for field in members(headers, name) & read]
+    for name in set(re.findall(ARGUMENTS, SOURCE)):
+        pairs += [(name, field) for field in members(headers, name)]
     prints = "".join(f'printf("%ld\\n", (long)({expression(*pair)}));' for pair in pairs)
     program = tmp_path_factory.mktemp("layouts") / "values"
     compile_with("13", f"{INCLUDES} int main(void) {{ {prints} }}", "-o", program)

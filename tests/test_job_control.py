@@ -36,7 +36,9 @@ class Terminal:
     def __init__(self, *command):
         self.end, its_end = pty.openpty()
         streams = dict.fromkeys(["stdin", "stdout", "stderr"], its_end)
-        self.shell = subprocess.Popen(["setsid", "--ctty", *command], **streams)
+        # Tests that run in a script's background inherit an ignored SIGINT.
+        launcher = ["env", "--default-signal", "setsid", "--ctty"]
+        self.shell = subprocess.Popen([*launcher, *command], **streams)
         os.close(its_end)
         self.shown = ""
 
