@@ -360,6 +360,18 @@ TEST(a_copy_that_was_never_traced_does_not_pass_for_pinned) {
     content_free(&content);
 }
 
+TEST(a_launch_that_was_fitted_before_its_kernels_sample_came_has_a_time) {
+    set_tracing(false);
+    run_until(sim.next_pass - MS); /* the next look comes after that */
+    for (int i = 0; i < 10; i++)
+        launch(0, "new", 1, 50 * US);
+    sync_stream(0);
+    think(SECOND);
+    accuracy found = end_and_judge(0);
+    assert_int_equal(found.untimed, 0);
+    assert_true(found.run_error < 0.1);
+}
+
 TEST(new_sizes_are_scaled) {
     for (int step = 0; step < 3000; step++) {
         set_tracing(step < 30);
@@ -573,6 +585,7 @@ int main(void) {
         JOB_TEST(samples_stand_in_for_windows),
         JOB_TEST(a_launch_with_no_basis_is_counted_without_a_time),
         JOB_TEST(a_copy_that_was_never_traced_does_not_pass_for_pinned),
+        JOB_TEST(a_launch_that_was_fitted_before_its_kernels_sample_came_has_a_time),
         JOB_TEST(new_sizes_are_scaled),
         JOB_TEST(a_failed_launch_counts_as_nothing),
         JOB_TEST(a_graph_runs_as_it_did_when_traced_but_for_the_gaps),

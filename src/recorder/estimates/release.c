@@ -35,10 +35,13 @@ static void estimate_again(process_model *model, stream_queue *queue) {
     if (queue->revision == model->known.revision)
         return;
     queue->revision = model->known.revision;
-    LIST_EACH(entry, queue->entries)
+    LIST_EACH(entry, queue->entries) {
+        if (entry->expected.basis == BASIS_NONE) /* it has no time until it gets one */
+            entry->fits = 0;
         if (entry->expected.basis != BASIS_TRACED && !entry->fits && !entry->sampled &&
             entry->call.site)
             log_estimate(model, entry);
+    }
 }
 
 static void replay_all(process_state *job) {
