@@ -3,6 +3,7 @@
 #include <cuda.h>
 #include <dlfcn.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 typedef __typeof__(cuLaunchKernel) *launcher;
 
@@ -21,7 +22,7 @@ static void launch(launcher through, const char *name) {
 
 int main(void) {
     void *driver = dlopen("libcuda.so.1", RTLD_LAZY);
-    launcher volatile *on_heap = malloc(sizeof *on_heap);
+    launcher volatile *on_heap = sbrk(sizeof *on_heap); /* as malloc does, but not ASan's */
     launcher in_register = dlsym(driver, "cuLaunchKernel");
     launcher volatile on_stack = handed_out();
     in_data = handed_out();
@@ -38,6 +39,5 @@ int main(void) {
     launch(*on_heap, "on_heap");
     launch(dlsym(driver, "cuLaunchKernel"), "looked_up_later");
     launch(handed_out(), "handed_out_later");
-    free((void *)on_heap);
     return (int)cuCtxSynchronize();
 }
