@@ -72,7 +72,7 @@ def assert_modes_agree(folder, command, cycle_launches, compiles=False):
         ("decode", 40),
         ("large", 300),
         ("compile", 3000),
-        ("jax", 150),
+        ("jax", 21),
         ("nccl", 1500),
     ],
 )

@@ -30,8 +30,10 @@ class Loop:
     slow_down: Callable[[int], None] | None = None
 
     def warm_up(self) -> None:
-        for _ in range(self.warm_steps):
+        for step in range(1, self.warm_steps + 1):
             (self.warm_step or self.step)()
+            if step % 10 == 0:  # or a deep queue leaves no moment for a window to open or close
+                self.wait()
         self.run(1)
 
     def run(self, count: int) -> None:

@@ -44,6 +44,11 @@ const driver_call driver_calls[] = {
     {WATCHED(cuLaunchKernelEx), STREAM_IN_CONFIG, ROLE_CALL, OP_KERNEL, SHAPE(CONFIG, 0)},
     {WATCHED(cuLaunchKernelEx_ptsz), STREAM_IN_CONFIG, ROLE_CALL, OP_KERNEL, .per_thread = true,
      SHAPE(CONFIG, 0)},
+    /* These may load a kernel's code. */
+    OTHER(cuFuncGetAttribute), OTHER(cuFuncSetAttribute), OTHER(cuKernelGetAttribute),
+    OTHER(cuKernelSetAttribute), OTHER(cuKernelGetFunction),
+    OTHER(cuOccupancyMaxActiveBlocksPerMultiprocessorWithFlags),
+
     ON_STREAM(cuLaunchCooperativeKernel, OP_KERNEL, 8, SHAPE(GRID, 0)),
     {WATCHED(cuLaunch), DEFAULT_STREAM, ROLE_CALL, OP_KERNEL, SHAPE(FUNCTION, 0)},
     {WATCHED(cuLaunchGrid), DEFAULT_STREAM, ROLE_CALL, OP_KERNEL, SHAPE(FUNCTION, 0)},
@@ -191,10 +196,7 @@ const driver_call driver_calls[] = {
     OTHER(cuModuleLoad), OTHER(cuModuleLoadData), OTHER(cuModuleLoadDataEx),
     OTHER(cuModuleLoadFatBinary), OTHER(cuModuleGetFunction), OTHER(cuModuleGetGlobal_v2),
     OTHER(cuLibraryLoadData), OTHER(cuLibraryLoadFromFile), OTHER(cuLibraryGetModule),
-    OTHER(cuLibraryGetKernel), OTHER(cuLibraryGetGlobal), OTHER(cuKernelGetFunction),
-    OTHER(cuFuncLoad), OTHER(cuFuncGetAttribute), OTHER(cuFuncSetAttribute),
-    OTHER(cuKernelGetAttribute), OTHER(cuKernelSetAttribute),
-    OTHER(cuOccupancyMaxActiveBlocksPerMultiprocessorWithFlags),
+    OTHER(cuLibraryGetKernel), OTHER(cuLibraryGetGlobal), OTHER(cuFuncLoad),
     OTHER(cuGraphCreate), OTHER(cuGraphClone), OTHER(cuGraphDestroy), OTHERS(cuGraphUpload),
     OTHER(cuGraphAddNode), OTHER(cuGraphAddNode_v2), OTHER(cuGraphAddKernelNode_v2),
     OTHER(cuGraphAddMemcpyNode), OTHER(cuGraphAddMemsetNode), OTHER(cuGraphAddChildGraphNode),

@@ -74,8 +74,10 @@ typedef struct {
     uint8_t memory_action, memory;
 } driver_call;
 
-/* The first rows, which nearly all launches go through. */
-enum { LAUNCH, LAUNCH_PER_THREAD, LAUNCH_EX, LAUNCH_EX_PER_THREAD, USUAL_LAUNCHES };
+/* The first rows: what nearly all launches go through, and the look-ups that libraries make for
+ * each. */
+enum { LAUNCH, LAUNCH_PER_THREAD, LAUNCH_EX, LAUNCH_EX_PER_THREAD, FIRST_LOOK_UP };
+enum { USUAL_CALLS = FIRST_LOOK_UP + 6 };
 
 extern const driver_call driver_calls[];
 extern const size_t driver_call_count;

@@ -38,6 +38,10 @@ caller *caller_for_new_thread(void) {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     job_context entered = probe_enter();
     pthread_once(&once, make_key);
+    /* Before glibc 2.39, a thread reaches all libraries' thread-local data the slow way until it
+     * has reached that of the newest one, which may be us. */
+    static _Thread_local volatile bool touched __attribute__((tls_model("global-dynamic")));
+    touched = !touched;
     caller *entry = atomic_load(&all_callers);
     while (entry && atomic_exchange(&entry->taken, true))
         entry = entry->next;
@@ -93,6 +97,7 @@ known_work *caller_kernel(caller *self, CUfunction function) {
 
 known_work *caller_graph(caller *self, CUgraphExec graph) {
     known_work *known = entry_for(self, graph);
+    known->name = NAME_NONE;
     known->handles_epoch = 0; /* its address may come back as a kernel's */
     return known;
 }

@@ -14,8 +14,11 @@
 #include "probe/ring.h"
 
 enum { MAX_CALLBACK_ID = 1024 };
+/* Threads store their launches' ids in any order, so the last one stored need not be the highest.
+ */
+enum { CORRELATION_MARGIN = 1 << 16 };
 
-_Atomic CUpti_SubscriberHandle subscriber;
+READ_AT_EACH_LAUNCH _Atomic CUpti_SubscriberHandle subscriber;
 READ_AT_EACH_LAUNCH _Atomic bool traces_launches;
 _Atomic uint32_t last_graph_launch;
 
@@ -161,7 +164,7 @@ CUptiResult calls_subscribe(void) {
     CUpti_SubscriberHandle handle = NULL;
     CUptiResult result = cuda.cuptiSubscribe(&handle, on_callback, NULL);
     if (result == CUPTI_SUCCESS) {
-        correlation_base = last_correlation;
+        correlation_base = last_correlation ? last_correlation + CORRELATION_MARGIN : 0;
         subscriber = handle;
         calls_restore();
     }

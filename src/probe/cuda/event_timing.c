@@ -5,8 +5,6 @@
 #include "probe/cuda/buffers.h"
 #include "probe/cuda/captures.h"
 
-enum { MOST_SKIPPED = 32 };
-
 typedef enum { PAIR_FREE, PAIR_TAKEN, PAIR_QUEUED, PAIR_FAILED } pair_state;
 
 struct event_pair {
@@ -21,20 +19,11 @@ static event_pair pairs[256];
 
 #define EACH_PAIR(each) for (event_pair *each = pairs; each < pairs + COUNT_OF(pairs); each++)
 
-/* Otherwise the launch that follows a pause would always be the one. */
-static bool is_picked(uint64_t tick) {
-    static _Thread_local unsigned skipped;
-    if (skipped--)
-        return false;
-    skipped = (unsigned)slot_for(pointer_in(tick), MOST_SKIPPED);
-    return true;
-}
-
 static bool is_due(const known_work *work, uint64_t tick) {
     allowance_id purse = work->is_collective ? FOR_COLLECTIVES : FOR_SAMPLES;
     if (work->samples < SAMPLES_OF_NEW_WORK)
         return true;
-    if (!allowance_covers(purse, tick) || (!work->is_collective && !is_picked(tick)))
+    if (!allowance_covers(purse, tick))
         return false;
     allowance_spend(purse, tick);
     return true;

@@ -9,6 +9,13 @@ enum { SAMPLES_OF_NEW_WORK = 3 };
 
 typedef struct event_pair event_pair;
 
+/* Whether a routine launch should ask for one. If the first always did, it would be the one that
+ * follows a pause. */
+static inline bool event_timing_wants_sample(uint64_t tick) {
+    enum { ONE_IN = 16 };
+    return allowance_covers(FOR_SAMPLES, tick) && !slot_for(pointer_in(tick), ONE_IN);
+}
+
 /* A pair for this launch, if it is due to be timed and one can be had; else NULL. */
 event_pair *event_timing_choose(const stream_log *stream, known_work *work, uint64_t tick);
 

@@ -149,9 +149,22 @@ static inline __attribute__((always_inline)) CUresult on_launch(size_t index, PA
     EACH(LAUNCH) EACH(LAUNCH_PER_THREAD) EACH(LAUNCH_EX) EACH(LAUNCH_EX_PER_THREAD)
 USUAL_HOOKS(DEFINE_LAUNCH_HOOK)
 
+/* Only CUPTI's going away could harm a look-up, so without CUPTI there is nothing to do. Their
+ * arguments are all in registers, which makes this a jump. */
+#define FEW_PARAMETERS argument a0, argument a1, argument a2, argument a3, argument a4, argument a5
+#define DEFINE_LOOK_UP_HOOK(place)                                              \
+    __attribute__((hot)) static CUresult look_up_hook_##place(FEW_PARAMETERS) { \
+        void *next = (subscriber ? hooks : originals)[FIRST_LOOK_UP + (place)]; \
+        return ((CUresult(*)(FEW_PARAMETERS))next)(a0, a1, a2, a3, a4, a5);     \
+    }
+#define NAME_LOOK_UP_HOOK(place) (any_function *)(void *)look_up_hook_##place,
+#define LOOK_UP_HOOKS(EACH) EACH(0) EACH(1) EACH(2) EACH(3) EACH(4) EACH(5)
+LOOK_UP_HOOKS(DEFINE_LOOK_UP_HOOK)
+
 static any_function *hook_for(size_t index) {
-    static any_function *const usual[USUAL_LAUNCHES] = {USUAL_HOOKS(NAME_HOOK)};
-    return index < USUAL_LAUNCHES ? usual[index] : hooks[index];
+    static any_function *const usual[USUAL_CALLS] = {USUAL_HOOKS(NAME_HOOK)
+                                                         LOOK_UP_HOOKS(NAME_LOOK_UP_HOOK)};
+    return index < USUAL_CALLS ? usual[index] : hooks[index];
 }
 
 size_t hooks_list(redirection *list) {

@@ -118,7 +118,7 @@ static void note_progress(caller *self, const driver_call *call, uint64_t return
     self->has_waited = waited;
     if (!self->stream)
         return;
-    if (call->waits || call->op == OP_SYNC_STREAM)
+    if (call->waits || call->op == OP_SYNC_STREAM || call->op == OP_SYNC_DEVICE)
         stream_note_wait(self->stream, call->waits ? returned_at : self->called_at);
     else if (self->in_launch && !atomic_load_explicit(&traces_launches, memory_order_relaxed))
         atomic_store_explicit(&self->stream->last_return, returned_at, memory_order_relaxed);

@@ -3,6 +3,7 @@
 #pragma once
 #include "probe/cuda/calls.h"
 #include "probe/cuda/captures.h"
+#include "probe/cuda/event_timing.h"
 #include "probe/cuda/gate.h"
 #include "probe/cuda/launch_log.h"
 #include "probe/cuda/streams.h"
@@ -34,7 +35,7 @@ static inline __attribute__((always_inline)) bool log_routine_launch(caller *sel
         return false;
     logged_record *entry = ring_append(owner, RECORD_LOGGED, sizeof *entry, work->name);
     uint64_t tick = entry->call.header.tick;
-    if (RARELY(allowance_covers(FOR_SAMPLES, tick)) ||
+    if (RARELY(event_timing_wants_sample(tick)) ||
         RARELY(!stream_takes_suspect(self->stream, work, 1, tick))) {
         owner->used -= sizeof *entry;
         return false;

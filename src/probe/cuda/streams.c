@@ -85,6 +85,27 @@ static uint32_t weight_of(const known_work *work, bool is_graph, uint64_t tick) 
                : 1;
 }
 
+/* Each thread has its own entry for a kernel, and several kernels can have one name. */
+__attribute__((hot)) bool stream_adds_suspect(stream_log *stream, known_work *work, uint32_t weight,
+                                              uint64_t tick) {
+    uint32_t suspects = LOAD(stream->suspects), known = 0;
+    if (!suspects)
+        STORE(stream->stretch_began, tick);
+    else if (tick - LOAD(stream->stretch_began) > allowance_marker_period())
+        return false;
+    while (known < suspects && LOAD(stream->suspect_names[known]) != work->name)
+        known++;
+    if (known == suspects || !work->name || weight > 1) {
+        if (suspects + weight > MAX_SUSPECTS)
+            return false;
+        for (uint32_t i = suspects; i < suspects + weight; i++)
+            STORE(stream->suspect_names[i], work->name);
+        STORE(stream->suspects, suspects + weight);
+    }
+    work->stretch = LOAD(stream->stretch);
+    return true;
+}
+
 bool stream_needs_marker(stream_log *stream, known_work *work, bool is_graph, uint64_t tick) {
     uint32_t weight = weight_of(work, is_graph, tick);
     if (stream_takes_suspect(stream, work, weight, tick))

@@ -21,6 +21,8 @@ typedef struct stream_log {
     _Atomic uint32_t stretch, suspects; /* since the last marker or wait */
     _Atomic uint64_t stretch_began, last_marker, last_return, waited_through; /* ticks */
 
+    _Atomic name_id suspect_names[MAX_SUSPECTS];
+
     /* Under the contexts' lock. */
     context_log *context;
     uint64_t reached, last_return_seen, last_marker_seen;
@@ -52,22 +54,15 @@ static inline gpu_place stream_place(const stream_log *stream) {
 }
 
 /* Counts work among the suspects since the last marker, as so many. False if there is no room. */
+bool stream_adds_suspect(stream_log *stream, known_work *work, uint32_t weight, uint64_t tick);
+
+/* The same, and false if it is time for a marker anyway. */
 static inline bool stream_takes_suspect(stream_log *stream, known_work *work, uint32_t weight,
                                         uint64_t tick) {
-    uint32_t suspects = atomic_load_explicit(&stream->suspects, memory_order_relaxed);
-    uint32_t stretch = atomic_load_explicit(&stream->stretch, memory_order_relaxed);
-    if (!suspects)
-        atomic_store_explicit(&stream->stretch_began, tick, memory_order_relaxed);
-    else if (tick - atomic_load_explicit(&stream->stretch_began, memory_order_relaxed) >
-             allowance_marker_period())
-        return false;
-    if (work->stretch == stretch)
-        return true;
-    if (suspects + weight > MAX_SUSPECTS)
-        return false;
-    atomic_store_explicit(&stream->suspects, suspects + weight, memory_order_relaxed);
-    work->stretch = stretch;
-    return true;
+    if (work->stretch != atomic_load_explicit(&stream->stretch, memory_order_relaxed))
+        return stream_adds_suspect(stream, work, weight, tick);
+    return tick - atomic_load_explicit(&stream->stretch_began, memory_order_relaxed) <=
+           allowance_marker_period();
 }
 
 /* Counts an untraced kernel or graph, launched at that tick, among the stream's suspects. True if a
