@@ -87,6 +87,24 @@ TEST(a_stopped_job_has_neither_idle_time_nor_a_slow_step) {
     expect_words("in which the job was stopped");
 }
 
+TEST(a_job_that_is_stopped_in_the_wait_that_ends_its_step_has_no_slow_step) {
+    simulation sim = simulate();
+    for (int step = 0; step < 40; step++) {
+        run_kernels(&sim, "gemm", 10, MS, 5 * US);
+        int64_t began = sim.host;
+        sim.host = sim.gpu + (step == 20 ? 5 * SECOND : 10 * US);
+        plan(tape_put_sync(dict, (tape_sync){sim.in.thread, sim.in.stream,
+                                             .call = text("cuStreamSynchronize")}),
+             began, sim.host, 0);
+        if (step == 20)
+            plan(tape_put_gap(dict, (tape_gap){sim.in.process, TAPE_GAP_STOPPED}), began + 100 * MS,
+                 sim.host - 100 * MS, 0);
+    }
+    report_to_the_end(&sim);
+    expect_findings("");
+    expect("steps", "{'count': 40, 'slow': {'count': 0}}");
+}
+
 TEST(uploading_weights_is_not_waiting_for_data) {
     for (int converts = 0; converts < 2; converts++) {
         simulation sim = simulate_anew();
@@ -164,6 +182,7 @@ int main(void) {
         REPORT_TEST(importing_libraries_is_no_stall_but_sleeping_as_long_is),
         REPORT_TEST(a_gpu_is_not_idle_while_unfinished_work_may_run),
         REPORT_TEST(a_stopped_job_has_neither_idle_time_nor_a_slow_step),
+        REPORT_TEST(a_job_that_is_stopped_in_the_wait_that_ends_its_step_has_no_slow_step),
         REPORT_TEST(uploading_weights_is_not_waiting_for_data),
         REPORT_TEST(a_call_that_blocks_is_named_whatever_lies_around_it),
         REPORT_TEST(a_warm_up_without_new_kernels_is_start_up),

@@ -53,8 +53,7 @@ static void cut(step_cutter *cutter, const step_boundary *next, bool is_forward_
     int64_t start = larger(began, cutter->last_end);
     int64_t end = larger(larger(next->at, next->work_end), cutter->last_end);
     int64_t number = cutter->boundaries - cutter->evaluations_seen - (next->scope_start < 0);
-    if (began >= cutter->last.at && start < end &&
-        (continues || !spans_touch(&cutter->holds, began, next->at)))
+    if (began >= cutter->last.at && start < end && !spans_touch(&cutter->holds, began, next->at))
         series_add(evaluates ? &cutter->evaluations : &cutter->series,
                    (job_step){next->number >= 0 ? next->number : number, start, .end = end});
     cutter->lead_ns += (double)(end - next->at);
