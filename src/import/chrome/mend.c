@@ -72,13 +72,19 @@ static strict_string read_strictly(const json_mender *self, const char *at, cons
     return found;
 }
 
-/* The quote that ends a string in which nothing is escaped. One that closes a pair of quotes inside
- * brackets, as in `{"a": "b", "c": "d"}`, is only the second guess. No string runs into the next
- * event. */
+static bool opens_quotation(const char *quote, const char *end) {
+    return !isalnum((unsigned char)quote[-1]) && quote + 1 < end &&
+           isalnum((unsigned char)quote[1]);
+}
+
+/* The quote that ends a string in which nothing is escaped. One that closes a quotation, or a pair
+ * inside brackets as in `{"a": "", "c": "d"}`, is only the second guess. No string runs into the
+ * next event. */
 static const char *likeliest_end(const json_mender *self, const char *at, const char *limit,
                                  const char *end) {
     const char *second_guess = NULL;
     int brackets = 0;
+    bool quotes = false;
     for (bool in_pair = false; at < limit && !(second_guess && *at == '\n'); at++) {
         if (!second_guess)
             brackets += is_one_of(*at, "{[(") - is_one_of(*at, "}])");
@@ -87,13 +93,14 @@ static const char *likeliest_end(const json_mender *self, const char *at, const 
         if (starts_with(at, end, "\"ph\":"))
             break;
         bool may_end = may_follow(self, at + 1, end);
-        if (may_end && (!in_pair || brackets <= 0))
+        if (may_end && (!in_pair || (brackets <= 0 && !quotes)))
             return at;
         if (may_end && !second_guess) {
             second_guess = at;
             limit = at + MIN(limit - at, SECOND_GUESS);
         }
         in_pair = !in_pair;
+        quotes = in_pair && opens_quotation(at, end);
     }
     return second_guess;
 }
