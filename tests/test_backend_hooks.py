@@ -104,6 +104,11 @@ def test_launches_past_the_hooks_between_windows_are_noticed_by_the_next(tape):
     assert any("past gputape's hooks" in note for note in result["notes"])
 
 
+def test_a_child_forked_before_cuda_starts_has_hooks(tape):
+    job, result = run(tape, "push parent; pop; fork; init; leave_window; sync; tally; done")
+    assert result["notes"] == [] and tally(job)["detaches"] > 0
+
+
 def test_a_graph_with_a_conditional_node_opens_the_window_for_good(tape):
     graph = graph_of("kernel head 5; kernel body 1 in_body")
     result = recorded(

@@ -175,7 +175,8 @@ size_t hooks_list(redirection *list) {
     return driver_call_count;
 }
 
+/* A child that was forked before CUDA started may use it, and installs hooks of its own. */
 void hooks_after_fork(void) {
-    is_forked = true;
+    is_forked = originals[LAUNCH] != NULL;
     logs_launches = false;
 }
