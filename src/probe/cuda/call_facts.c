@@ -9,12 +9,12 @@ static copy_direction direction_between(CUmemorytype from, CUmemorytype to) {
     return to == CU_MEMORYTYPE_HOST ? COPY_DEVICE_TO_HOST : COPY_DEVICE_TO_DEVICE;
 }
 
-#define BLOCK_COPY(copy, depth)                                             \
-    (launch_shape) {                                                        \
-        .transfer = {                                                       \
-            (copy)->WidthInBytes * (copy)->Height * (depth),                \
-            direction_between((copy)->srcMemoryType, (copy)->dstMemoryType) \
-        }                                                                   \
+#define BLOCK_COPY(copy, depth)                                                          \
+    (launch_shape) {                                                                     \
+        .transfer = {                                                                    \
+            .bytes = (copy)->WidthInBytes * (copy)->Height * (depth),                    \
+            .direction = direction_between((copy)->srcMemoryType, (copy)->dstMemoryType) \
+        }                                                                                \
     }
 
 launch_shape shape_of_copy(const CUDA_MEMCPY3D *copy) {

@@ -15,8 +15,9 @@
 #define RARELY(condition) __builtin_expect(!!(condition), false)
 #define PEEK(variable) atomic_load_explicit(&(variable), memory_order_relaxed)
 
+/* `|` needs no branch, and the casts tell clang that it is meant. */
 static inline bool anything_is_unusual(void) {
-    return atomic_load(&gate_is_closed) | PEEK(traces_launches) | !PEEK(logs_launches) |
+    return (int)atomic_load(&gate_is_closed) | PEEK(traces_launches) | !PEEK(logs_launches) |
            PEEK(stack_languages) | PEEK(open_captures) | PEEK(window_switch_at);
 }
 
@@ -26,7 +27,7 @@ static inline __attribute__((always_inline)) bool log_routine_launch(caller *sel
                                                                      launch_shape shape) {
     known_work *work = caller_find(self, function);
     name_id call = PEEK(function_names[index]);
-    if (RARELY(anything_is_unusual() | (work->handle != function) | !work->is_routine |
+    if (RARELY((int)anything_is_unusual() | (work->handle != function) | !work->is_routine |
                (work->handles_epoch != PEEK(handles_epoch)) | !call) ||
         RARELY(!stream_is(self->stream, &(CUcontext){NULL}, handle)))
         return false;

@@ -50,7 +50,7 @@ static stream_log *add_stream(caller *thread, CUcontext owner, CUstream handle) 
     added->id = stream_id_of(owner, handle, NO_STREAM);
     added->device = device_index((uint32_t)context->device);
     added->last_marker = added->last_return = 0;
-    added->reached = added->waited_through = allowance_now();
+    added->waited_through = added->reached = allowance_now();
     added->busy = false;
     begin_stretch(added);
     added->handle = handle;

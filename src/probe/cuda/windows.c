@@ -215,8 +215,10 @@ static bool switch_now(void) {
 
 /* A try that fails is repeated once, after the next wait. */
 static bool cycle_is_over(const caller *self) {
-    if (++launches_in_cycle % cycle_launches == 0)
-        return cycle_is_late = true;
+    if (++launches_in_cycle % cycle_launches == 0) {
+        cycle_is_late = true;
+        return true;
+    }
     return self->has_waited && atomic_exchange(&cycle_is_late, false);
 }
 
