@@ -63,10 +63,36 @@ static void append(chunk *target, record_type type, unsigned name, unsigned a, u
     }
 }
 
+static void append_logged(chunk *thread, unsigned place, gpu_op op, unsigned flags) {
+    append(thread, RECORD_LOGGED, 4, place, op | flags << 4);
+    if (op < OP_EVENT_RECORD)
+        append(thread, RECORD_RETURN, 0, 0, 0);
+}
+
+/* One launch in a detail window, then work between windows. The last is left unfinished. */
+static void append_launch_log(chunk *thread, chunk *device) {
+    enum { PLACE = 14 }; /* a stream and a correlation that no other sound record has */
+    append(thread, RECORD_LOGGED, 4, PLACE, OP_KERNEL);
+    append(thread, RECORD_TRACED, 0, PLACE, 0);
+    append(thread, RECORD_RETURN, 0, 0, 0);
+    append(device, RECORD_WORK, 4, PLACE, OP_KERNEL);
+    append(thread, RECORD_WINDOW, 0, 1, WINDOW_OPENING);
+    append(thread, RECORD_GRAPH, 0, PLACE, GRAPH_BEGIN);
+    append(thread, RECORD_GRAPH, 4, PLACE, GRAPH_NODE);
+    append_logged(thread, PLACE, OP_KERNEL, LOGGED_MARKED | LOGGED_SAMPLED);
+    append(device, RECORD_ELAPSED, 0, PLACE, 2);
+    for (gpu_op op = OP_KERNEL; op <= OP_HOST_FUNCTION; op++)
+        append_logged(thread, PLACE, op, 0);
+    append(device, RECORD_PROGRESS, 0, PLACE, 0);
+    append_logged(thread, PLACE, OP_GRAPH, LOGGED_MARKED);
+}
+
 /* Leaves scopes, ranges and launches open, for the bookmark. */
 static void append_sound_records(chunk *chunks) {
     for (unsigned ring = 1; ring < SAMPLE_RINGS; ring++) {
         append(&chunks[ring], RECORD_THREAD_BEGIN, 0, ring - 1, 0);
+        if (ring == 1)
+            append_launch_log(&chunks[ring], &chunks[DEVICE_RING]);
         for (unsigned type = RECORD_RESYNC; type <= RECORD_CALL; type++)
             append(&chunks[ring], type, 2 + ring, type + ring, ring - 1);
         append(&chunks[ring], RECORD_RETURN, 0, 0, 0);
@@ -216,9 +242,10 @@ static uint64_t recover_all(edit_list edits) {
 }
 
 static void set_up(void) {
-    static const tape_kind expected[] = {
-        TAPE_SCOPE,  TAPE_MARK, TAPE_COUNTER, TAPE_STEP, TAPE_KERNEL, TAPE_SYNC,  TAPE_LAUNCH,
-        TAPE_METRIC, TAPE_LIFE, TAPE_LOSS,    TAPE_GAP,  TAPE_HANG,   TAPE_LABEL, TAPE_NOTE};
+    static const tape_kind expected[] = {TAPE_SCOPE,  TAPE_MARK, TAPE_COUNTER, TAPE_STEP,
+                                         TAPE_KERNEL, TAPE_SYNC, TAPE_LAUNCH,  TAPE_METRIC,
+                                         TAPE_LIFE,   TAPE_LOSS, TAPE_GAP,     TAPE_HANG,
+                                         TAPE_LABEL,  TAPE_NOTE, TAPE_WINDOW,  TAPE_ORDER};
     const char *temporary = getenv("TMPDIR");
     snprintf(tape, sizeof tape, "%s/gputape-fuzz-XXXXXX", temporary ? temporary : "/tmp");
     REQUIRE(mkdtemp(tape) && (stderr = fopen("/dev/null", "w")));

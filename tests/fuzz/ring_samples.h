@@ -74,7 +74,7 @@ static inline size_t sample_body(any_record *out, record_type type, unsigned a, 
         out->call = (call_record){.place = place, .function = FIRST_NAME};
         return sizeof out->call;
     case RECORD_LOGGED:
-        place.op = b % (OP_HOST_FUNCTION + 1);
+        place.op = b % 16 % (OP_HOST_FUNCTION + 1);
         out->logged = (logged_record){
             {.place = place, .function = FIRST_NAME}, .flags = b / 16, .shape.handle = a % 4};
         return sizeof out->logged;
