@@ -64,6 +64,7 @@ typedef struct {
 
     uint64_t seed;
     int64_t now, next_look, next_pass, events[EVENTS];
+    bool has_no_queue_gaps;
     int64_t marker_period, call_time, restart_period, next_restart;
     bool tracing, samples_all, forgets, loses_timings;
     int thread;
@@ -279,7 +280,8 @@ static inline void launch_all(int id, gpu_op op, const sim_work *work, size_t co
     stream->last_launch = launched;
     run_until(larger(*slot, launched + sim.call_time + up_to(US)));
     int64_t idle_from = larger(launched, stream->free_at);
-    int64_t start = larger(sim.now + 1500, stream->free_at + 1000 + up_to(1200)), end = start;
+    int64_t gap = sim.has_no_queue_gaps ? 0 : 1000 + up_to(1200);
+    int64_t start = larger(sim.now + 1500, stream->free_at + gap), end = start;
     for (size_t i = 0; i < count; i++) {
         if (i && work[i].depth != work[i - 1].depth)
             start = end + (sim.tracing ? 500 : 80);

@@ -131,6 +131,13 @@ TEST(a_gpu_bound_job_has_its_true_timeline) {
     assert_true(found.total_error < 0.01 && found.run_error < 0.03 && found.start_error < 20 * US);
 }
 
+TEST(a_gpu_that_leaves_no_gaps_keeps_its_durations) {
+    sim.has_no_queue_gaps = true;
+    warm_up(0.5, 0);
+    train(300, 0.5, 1, 0);
+    assert_true(end_and_judge(0).total_error < 0.01);
+}
+
 TEST(an_estimated_site_is_the_traced_one) {
     warm_up(1, 0);
     train(1, 1, 1, 0);
@@ -568,6 +575,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         JOB_TEST(a_launch_bound_job_has_its_true_timeline),
         JOB_TEST(a_gpu_bound_job_has_its_true_timeline),
+        JOB_TEST(a_gpu_that_leaves_no_gaps_keeps_its_durations),
         JOB_TEST(an_estimated_site_is_the_traced_one),
         JOB_TEST(a_host_far_ahead_of_a_slower_gpu),
         JOB_TEST(a_host_far_ahead_of_a_faster_gpu),

@@ -7,6 +7,9 @@ enum {
     USUAL_WAKE = 4000,
     WAKES_AVERAGED = 16,
     FEWEST_HOLDS = 4,
+    LEAST_GAP_ON_H100 = 900,
+    LONGEST_QUEUE_GAP = 20000,
+    FEWEST_GAPS = 100,
     HOLD_VARIATION = 8, /* how much worse the contention may be than in the window */
 };
 #define TIMINGS_ARRIVED (200 * MILLISECOND)
@@ -46,6 +49,17 @@ void delays_add_work(delay_model *delays, int64_t launched, int64_t handed_over,
     delays->last_end = larger(delays->last_end, work->end);
     if (delays->work_ns + delays->held_ns > REMEMBERED_NS)
         fade(delays, 0.5);
+}
+
+void delays_add_queue_gap(delay_model *delays, int64_t gap) {
+    delays->gaps++;
+    delays->gaps_ns += (double)smaller(gap, LONGEST_QUEUE_GAP);
+}
+
+int64_t least_queue_gap(const delay_model *delays) {
+    return delays->gaps < FEWEST_GAPS
+               ? LEAST_GAP_ON_H100
+               : smaller((int64_t)(delays->gaps_ns / delays->gaps), LEAST_GAP_ON_H100);
 }
 
 /* A thread that has lost its core moves the mean only a little. */

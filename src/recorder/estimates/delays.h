@@ -21,16 +21,20 @@ typedef struct {
 
     int64_t last_end; /* of all traced work */
     double work_ns, held_ns, holds, longest_hold;
+    double gaps, gaps_ns; /* between launches that were queued */
 } delay_model;
 
 void delays_add_wait(delay_model *delays, gpu_op op, int64_t began, int64_t returned);
 void delays_add_work(delay_model *delays, int64_t launched, int64_t handed_over,
                      const work_record *work);
+void delays_add_queue_gap(delay_model *delays, int64_t gap);
 /* Learns from the waits that are old enough. */
 void delays_settle(delay_model *delays, int64_t now);
 void delays_begin_window(delay_model *delays);
 
 /* From the end of work to the return of a wait for it. A wait for finished work takes as long. */
 int64_t wake_latency(const delay_model *delays, gpu_op op);
+/* The least time that this GPU leaves between queued launches. */
+int64_t least_queue_gap(const delay_model *delays);
 /* For how long other processes may hold up so much work. 0 on a GPU that is not shared. */
 double hold_room(const delay_model *delays, double work_ns);

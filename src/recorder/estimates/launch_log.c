@@ -207,6 +207,8 @@ const graph_node *log_learn(recorder *rec, process_state *job, const pending_lau
                     larger(launch->launched, launch->returned), work);
     if (launch->op == OP_GRAPH)
         return learn_node(rec, job, launch, work);
+    if (launch->launched < previous_end && previous_end <= work->start)
+        delays_add_queue_gap(&model->replay.delays, work->start - previous_end);
     bool overlaps = previous_end > work->start && previous_end <= work->end;
     if (!launch->timed && work->place.op == launch->op)
         durations_learn_traced(&model->known, &launch->spec, launch->context, work,

@@ -7,7 +7,6 @@ enum {
     LAUNCH_LATENCY = 5000, /* from the call to the start, on an idle GPU */
     QUEUE_GAP = 1100,      /* between launches that were queued */
     QUEUE_GAP_ROOM = 1300, /* how much wider it may be */
-    LEAST_QUEUE_GAP = 900,
     NODE_GAP = 120,
     NODE_GAP_ROOM = 150,
     WAKE_JITTER = 15000,
@@ -93,9 +92,9 @@ static int64_t find_chain(replayer *self, entry_ref last, bool to_stretch) {
     }
 }
 
-static double gap_room(const queue_entry *entry, bool to_stretch) {
+static double gap_room(const replayer *self, const queue_entry *entry, bool to_stretch) {
     if (!to_stretch)
-        return (double)(larger(entry->gap - LEAST_QUEUE_GAP, 0) + entry->padding);
+        return (double)(larger(entry->gap - least_queue_gap(&self->delays), 0) + entry->padding);
     uint32_t node_gaps = entry->call.graph ? entry->call.graph->gap_count : 0;
     return is_event_order(entry) ? 0 : QUEUE_GAP_ROOM + (double)node_gaps * NODE_GAP_ROOM;
 }
@@ -117,7 +116,7 @@ static chain_sums sum_chain(const replayer *self, bool to_stretch) {
     chain_sums sums = {0};
     LIST_EACH(link, self->chain) {
         const queue_entry *entry = entry_at(*link);
-        sums.gap_room += gap_room(entry, to_stretch);
+        sums.gap_room += gap_room(self, entry, to_stretch);
         sums.weight += weight_of(entry, to_stretch);
         sums.duration += (double)entry->duration;
         sums.spread += entry->sampled ? 0 : (double)entry->expected.spread;
@@ -136,7 +135,7 @@ static void resize_chain(replayer *self, chain_sums sums, double change) {
     self->corrections += !sums.elastic && of_work > 0;
     LIST_EACH(link, self->chain) {
         queue_entry *entry = entry_at(*link);
-        int64_t gaps = (int64_t)(gap_rate * gap_room(entry, to_stretch));
+        int64_t gaps = (int64_t)(gap_rate * gap_room(self, entry, to_stretch));
         int64_t work = (int64_t)(work_rate * weight_of(entry, to_stretch));
         int64_t inside = entry->padding ? larger(gaps, -entry->padding) : 0;
         entry->padding += inside;
