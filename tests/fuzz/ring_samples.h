@@ -38,6 +38,37 @@ static inline name_id sample_name(unsigned choice) {
     return choice < 2 ? choice : FIRST_NAME + (choice - 2) * SAMPLE_NAME_BYTES;
 }
 
+static inline size_t sample_of_hooks(any_record *out, record_type type, gpu_place place, unsigned a,
+                                     unsigned b, int64_t time) {
+    switch (type) {
+    case RECORD_LOGGED:
+        place.op = b % 16 % (OP_HOST_FUNCTION + 1);
+        out->logged = (logged_record){
+            {.place = place, .function = FIRST_NAME}, .flags = b / 16, .shape.handle = a % 4};
+        return sizeof out->logged;
+    case RECORD_TRACED:
+        out->traced.correlation = place.correlation;
+        return sizeof out->traced;
+    case RECORD_PROGRESS:
+        out->progress =
+            (progress_record){.place = place, b % 2, (uint64_t)(time - b * MILLISECOND)};
+        return sizeof out->progress;
+    case RECORD_ELAPSED:
+        out->elapsed = (elapsed_record){.place = place,
+                                        .launched = (uint64_t)(time - b % 8 * SAMPLE_INTERVAL),
+                                        a * MICROSECOND};
+        return sizeof out->elapsed;
+    case RECORD_GRAPH:
+        out->graph = (graph_record){
+            .graph = a % 4, a / 4 % 4, b % (GRAPH_DESTROY + 1), b / 8 % 4, .depth = a / 16};
+        return sizeof out->graph;
+    default:
+        out->window =
+            (window_record){.start = time - MILLISECOND, time, a, b % 4, b / 4 % 2, b / 8 % 2};
+        return sizeof out->window;
+    }
+}
+
 /* Fills in what follows the header, and gives the size. */
 static inline size_t sample_body(any_record *out, record_type type, unsigned a, unsigned b,
                                  int64_t time) {
@@ -73,31 +104,8 @@ static inline size_t sample_body(any_record *out, record_type type, unsigned a, 
     case RECORD_UNFINISHED:
         out->call = (call_record){.place = place, .function = FIRST_NAME};
         return sizeof out->call;
-    case RECORD_LOGGED:
-        place.op = b % 16 % (OP_HOST_FUNCTION + 1);
-        out->logged = (logged_record){
-            {.place = place, .function = FIRST_NAME}, .flags = b / 16, .shape.handle = a % 4};
-        return sizeof out->logged;
-    case RECORD_TRACED:
-        out->traced.correlation = place.correlation;
-        return sizeof out->traced;
-    case RECORD_PROGRESS:
-        out->progress =
-            (progress_record){.place = place, b % 2, (uint64_t)(time - b * MILLISECOND)};
-        return sizeof out->progress;
-    case RECORD_ELAPSED:
-        out->elapsed = (elapsed_record){.place = place,
-                                        .launched = (uint64_t)(time - b % 8 * SAMPLE_INTERVAL),
-                                        a * MICROSECOND};
-        return sizeof out->elapsed;
-    case RECORD_GRAPH:
-        out->graph = (graph_record){
-            .graph = a % 4, a / 4 % 4, b % (GRAPH_DESTROY + 1), b / 8 % 4, .depth = a / 16};
-        return sizeof out->graph;
-    case RECORD_WINDOW:
-        out->window =
-            (window_record){.start = time - MILLISECOND, time, a, b % 4, b / 4 % 2, b / 8 % 2};
-        return sizeof out->window;
+    case RECORD_LOGGED ... RECORD_WINDOW:
+        return sample_of_hooks(out, type, place, a, b, time);
     case RECORD_RETURN:
         out->result.error = a % 4 == 3;
         return sizeof out->result;

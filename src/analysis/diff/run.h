@@ -49,8 +49,8 @@ typedef struct {
     double step_scatter;    /* as a share */
     LIST(measure) measures; /* the first is the DIFF_GPU_TIME */
     map measure_by_key;     /* places, plus one */
-    bool all_processes;     /* their GPU work counts in the steps, not only the followed one's */
     double gpu_processes;
+    bool all_processes; /* their GPU work counts in the steps, not only the followed one's */
     bool too_many_names;
 } measured_run;
 

@@ -58,16 +58,17 @@ static stream_log *add_stream(caller *thread, CUcontext owner, CUstream handle) 
 }
 
 stream_log *stream_look_up(caller *self, CUcontext context, CUstream handle) {
-    caller *thread = handle == CU_STREAM_PER_THREAD ? self : NULL;
+    bool is_own = handle == CU_STREAM_PER_THREAD;
+    caller *thread = is_own ? self : NULL;
     stream_log *found = NULL;
     contexts_lock();
-    if (handle != CU_STREAM_LEGACY && !thread &&
+    if (handle != CU_STREAM_LEGACY && !is_own &&
         cuda.cuStreamGetCtx(handle, &context) != CUDA_SUCCESS)
         context = NULL;
     EACH_STREAM(each)
         if (each->handle == handle && each->owner == context && each->thread == thread)
             found = each;
-    if (found && thread &&
+    if (found && is_own &&
         found->id != stream_id_of(context, handle, NO_STREAM)) { /* an ended thread's */
         found->handle = NULL;
         found = NULL;

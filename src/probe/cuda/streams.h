@@ -18,6 +18,7 @@ typedef struct stream_log {
     _Atomic(caller *) thread; /* whose default stream it is, if any one's */
     _Atomic int32_t id;
     _Atomic uint8_t device;
+    bool busy;                          /* under the contexts' lock */
     _Atomic uint32_t stretch, suspects; /* since the last marker or wait */
     _Atomic uint64_t stretch_began, last_marker, last_return, waited_through; /* ticks */
 
@@ -26,7 +27,6 @@ typedef struct stream_log {
     /* Under the contexts' lock. */
     context_log *context;
     uint64_t reached, last_return_seen, last_marker_seen;
-    bool busy;
 } stream_log;
 
 stream_log *stream_look_up(caller *self, CUcontext context, CUstream handle);
