@@ -128,6 +128,14 @@ def test_an_older_driver_is_traced_throughout_and_one_line_says_so(tape):
     assert kernel_counts(result) == {"k": 30_000}
 
 
+def test_a_window_that_cannot_close_is_noted(tape):
+    stale = f"stream 1; {graph_of('kernel node 1')} graph; update;"
+    script = f"init; {stale}" + times(4000, times(100, "kernel k 0; spin 1") + "sync")
+    job, result = run(tape, script + "tally")
+    (note,) = result["notes"]
+    assert "beyond the budget" in note and tally(job)["detaches"] == 0
+
+
 def test_a_context_that_was_reset_is_followed_anew(tape):
     work = times(100, "kernel k 2") + "sync;"
     result = recorded(tape, f"init; {times(3, work + 'reset; init')}", env=cycling(30))

@@ -11,7 +11,6 @@
 #define OPENING_CREDIT (40.0 * MILLISECOND)
 /* Attaching and detaching cost about as much, so a shorter window would save little. */
 #define LEAST_COST (10.0 * MILLISECOND)
-#define MOST_COST (250.0 * MILLISECOND)
 #define PROVEN_CHEAP (1.0 * SECOND)
 
 /* Any two steps' worth of launches hold one whole step. CUPTI leaks a little in each window, so
@@ -46,7 +45,7 @@ static bool should_stay_open(window_plan *plan, window_step step) {
         plan->launches >= (uint64_t)STEPS_A_WINDOW * step.step_launches &&
         (plan->reason == WINDOW_ASKED || plan->cost >= (step.step_launches ? 1 : 2) * LEAST_COST);
     return is_cheap || (may_use_credit && plan->credit > 0) ||
-           (!has_seen_enough && plan->cost < MOST_COST);
+           (!has_seen_enough && plan->cost < MOST_WINDOW_COST);
 }
 
 /* A change may have its window one early. */

@@ -3,6 +3,9 @@
 #pragma once
 #include "rings/records.h"
 
+/* A window ends at this cost, even if it has not seen two steps. */
+#define MOST_WINDOW_COST 250e6
+
 typedef struct {
     double budget; /* a share of the job's time */
     double credit, last_cost;

@@ -492,3 +492,8 @@ CUresult cuGetProcAddress(const char *symbol, void **pfn, int cudaVersion, cuuin
     *pfn = !strcmp(symbol, "cuLaunchKernel") ? (void *)cuLaunchKernel : NULL;
     return CUDA_SUCCESS;
 }
+
+CUresult cuCtxFromGreenCtx(CUcontext *pContext, CUgreenCtx hCtx) {
+    *pContext = (CUcontext)hCtx;
+    return CUDA_SUCCESS;
+}

@@ -450,6 +450,27 @@ TEST(a_copy_that_the_driver_runs_as_a_kernel_is_counted_as_that) {
     assert_int_equal(end_and_judge(0).estimated, 60 * COUNT_OF(nodes));
 }
 
+TEST(a_copy_stays_one_when_a_later_window_shows_it_as_a_kernel) {
+    sim_work nodes[] = {
+        {NULL, 64, .duration = US}, {"gemv", 32, 4 * US, .depth = 1}, {NULL, 64, US, .depth = 2}};
+    instantiate(GRAPH, nodes, COUNT_OF(nodes));
+    for (int step = 0; step < 200; step++) {
+        set_tracing(step % 100 < 40);
+        nodes[0].name = nodes[2].name = step < 100 ? NULL : "memcpy128";
+        launch_all(0, OP_GRAPH, nodes, COUNT_OF(nodes), GRAPH);
+    }
+    tape_content content = end_job(true);
+    size_t copies = 0, kernels = 0;
+    LIST_EACH(event, content.segments) {
+        tape_kind kind = tape_kind_of(content.dict, event->site);
+        copies += kind == TAPE_COPY && tape_get_copy(content.dict, event->site)->bytes == 64;
+        kernels += kind == TAPE_KERNEL;
+    }
+    content_free(&content);
+    assert_int_equal(copies, 400);
+    assert_int_equal(kernels, 200);
+}
+
 TEST(a_description_that_was_cut_short_is_not_believed) {
     sim_work nodes[NODES];
     make_nodes(nodes);
@@ -599,6 +620,7 @@ int main(void) {
         JOB_TEST(a_graph_runs_as_it_did_when_traced_but_for_the_gaps),
         JOB_TEST(a_graph_without_a_description_is_learned),
         JOB_TEST(a_copy_that_the_driver_runs_as_a_kernel_is_counted_as_that),
+        JOB_TEST(a_copy_stays_one_when_a_later_window_shows_it_as_a_kernel),
         JOB_TEST(a_description_that_was_cut_short_is_not_believed),
         JOB_TEST(a_queued_graph_launch_keeps_the_nodes_that_it_had),
         JOB_TEST(graphs_outlive_the_writers_dictionary),

@@ -28,7 +28,7 @@ extern __typeof__(cuEventElapsedTime_v2) cuEventElapsedTime;
 #define NEWER_DRIVER_FUNCTIONS(FUNCTION) \
     FUNCTION(cuCtxRecordEvent) FUNCTION(cuFuncGetName) FUNCTION(cuKernelGetName) \
     FUNCTION(cuGraphGetEdges_v2) FUNCTION(cuStreamGetCaptureInfo_v3) \
-    FUNCTION(cuGraphExecGetFlags) FUNCTION(cuGraphKernelNodeGetAttribute)
+    FUNCTION(cuCtxFromGreenCtx) FUNCTION(cuGraphExecGetFlags) FUNCTION(cuGraphKernelNodeGetAttribute)
 #define CUPTI_FUNCTIONS(FUNCTION) \
     FUNCTION(cuptiGetResultString) FUNCTION(cuptiGetVersion) FUNCTION(cuptiGetTimestamp) \
     FUNCTION(cuptiGetDeviceId) FUNCTION(cuptiGetStreamIdEx) FUNCTION(cuptiGetGraphNodeId) \

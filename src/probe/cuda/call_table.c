@@ -184,6 +184,7 @@ const driver_call driver_calls[] = {
     HOOK(cuCtxCreate_v4, ROLE_BEGIN_CONTEXT, OP_OTHER),
     HOOK(cuCtxDestroy, ROLE_END_CONTEXT, OP_OTHER),
     HOOK(cuCtxDestroy_v2, ROLE_END_CONTEXT, OP_OTHER),
+    HOOK(cuGreenCtxDestroy, ROLE_END_GREEN_CONTEXT, OP_OTHER),
     HOOK(cuDevicePrimaryCtxRelease, ROLE_RELEASE_DEVICE, OP_OTHER),
     HOOK(cuDevicePrimaryCtxRelease_v2, ROLE_RELEASE_DEVICE, OP_OTHER),
     HOOK(cuDevicePrimaryCtxReset, ROLE_RELEASE_DEVICE, OP_OTHER),
@@ -192,7 +193,7 @@ const driver_call driver_calls[] = {
     /* CUPTI follows these too, or they give the GPU work of the driver's own. */
     OTHER(cuEventQuery), OTHERS(cuStreamQuery), OTHER(cuEventCreate), OTHER(cuEventDestroy_v2),
     OTHER(cuStreamCreate), OTHER(cuStreamCreateWithPriority), OTHER(cuGreenCtxStreamCreate),
-    OTHER(cuGreenCtxCreate), OTHER(cuGreenCtxDestroy), OTHER(cuCtxSetLimit),
+    OTHER(cuGreenCtxCreate), OTHER(cuCtxSetLimit),
     OTHER(cuModuleLoad), OTHER(cuModuleLoadData), OTHER(cuModuleLoadDataEx),
     OTHER(cuModuleLoadFatBinary), OTHER(cuModuleGetFunction), OTHER(cuModuleGetGlobal_v2),
     OTHER(cuLibraryLoadData), OTHER(cuLibraryLoadFromFile), OTHER(cuLibraryGetModule),

@@ -22,6 +22,7 @@ typedef enum {
     ROLE_END_STREAM,
     ROLE_BEGIN_CONTEXT,
     ROLE_END_CONTEXT,
+    ROLE_END_GREEN_CONTEXT,
     ROLE_RELEASE_DEVICE,
     ROLE_GRAPH, /* `op` is a graph_call */
 } call_role;

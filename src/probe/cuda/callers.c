@@ -57,10 +57,15 @@ caller *caller_for_new_thread(void) {
     return own_caller = entry;
 }
 
+/* Crowded entries give way in turn, so that two kernels in use do not evict each other for ever. */
 static known_work *entry_for(caller *self, const void *handle) {
     known_work *known = caller_find(self, handle);
-    if (known->handle != handle)
-        *known = (known_work){.handle = handle};
+    if (known->handle == handle)
+        return known;
+    if (known->handle)
+        known = &self->works[(slot_for(handle, KNOWN_WORKS) + self->evictions++ % MOST_PROBES) %
+                             KNOWN_WORKS];
+    *known = (known_work){.handle = handle};
     return known;
 }
 

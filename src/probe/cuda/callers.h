@@ -44,6 +44,7 @@ typedef struct caller {
 
     _Atomic bool taken;
     struct caller *next;
+    size_t evictions;
     struct stream_log *streams[32];
     known_work works[KNOWN_WORKS];
 } caller;
@@ -74,7 +75,7 @@ static inline size_t slot_for(const void *address, size_t slots) {
     return (size_t)((uintptr_t)address * 0x9E3779B97F4A7C15U >> 40) % slots;
 }
 
-/* Its entry, or else the one that it would take: where the table is crowded, another's. */
+/* Its entry, or else a free one; where the table is crowded, another's. */
 static inline known_work *caller_find(caller *self, const void *handle) {
     size_t first = slot_for(handle, KNOWN_WORKS);
     known_work *known = &self->works[first];

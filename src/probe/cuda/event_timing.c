@@ -15,9 +15,11 @@ struct event_pair {
     elapsed_record result;
 };
 
-static event_pair pairs[256];
+enum { MOST_PAIRS_A_CONTEXT = 128 };
+static event_pair pairs[16 * MOST_PAIRS_A_CONTEXT];
+static size_t pair_count;
 
-#define EACH_PAIR(each) for (event_pair *each = pairs; each < pairs + COUNT_OF(pairs); each++)
+#define EACH_PAIR(each) for (event_pair *each = pairs; each < pairs + pair_count; each++)
 
 static bool is_due(const known_work *work, uint64_t tick) {
     allowance_id purse = work->is_collective ? FOR_COLLECTIVES : FOR_SAMPLES;
@@ -32,11 +34,17 @@ static bool is_due(const known_work *work, uint64_t tick) {
 /* Events belong to the context that is current when they are made. */
 static event_pair *take_pair(const context_log *context) {
     event_pair *unmade = NULL;
+    size_t owned = 0;
     EACH_PAIR(each) {
+        owned += each->context == context;
         if (each->state == PAIR_FREE && each->context == context)
             return each;
         unmade = unmade || each->context || each->state != PAIR_FREE ? unmade : each;
     }
+    if (owned >= MOST_PAIRS_A_CONTEXT)
+        return NULL;
+    if (!unmade && pair_count < COUNT_OF(pairs))
+        unmade = &pairs[pair_count++];
     CUcontext current = NULL;
     if (!unmade || cuda.cuCtxGetCurrent(&current) || current != context->handle ||
         cuda.cuEventCreate(&unmade->before, CU_EVENT_DEFAULT))

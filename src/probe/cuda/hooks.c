@@ -35,6 +35,15 @@ static CUresult get_address(size_t index, const argument *arguments) {
     return result;
 }
 
+static void end_context(void *handle, bool is_green) {
+    CUcontext context = is_green ? NULL : handle;
+    contexts_lock();
+    if (is_green && cuda.cuCtxFromGreenCtx)
+        cuda.cuCtxFromGreenCtx(&context, handle);
+    context_ended(context);
+    contexts_unlock();
+}
+
 /* Until it returns, nobody knows whether the context has ended. */
 static CUresult release_device(size_t index, const argument *arguments) {
     contexts_lock();
@@ -52,11 +61,8 @@ static CUresult call_with_bookkeeping(caller *self, size_t index, const argument
         allocations_before_call(call, arguments);
     if (call->role == ROLE_END_STREAM)
         stream_end(pointer_in(arguments[0]));
-    if (call->role == ROLE_END_CONTEXT) {
-        contexts_lock();
-        context_ended(pointer_in(arguments[0]));
-        contexts_unlock();
-    }
+    if (call->role == ROLE_END_CONTEXT || call->role == ROLE_END_GREEN_CONTEXT)
+        end_context(pointer_in(arguments[0]), call->role == ROLE_END_GREEN_CONTEXT);
     CUresult result = call->role == ROLE_RELEASE_DEVICE ? release_device(index, arguments)
                                                         : pass_on(index, arguments);
     if (call->has_memory)

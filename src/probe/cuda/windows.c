@@ -24,7 +24,8 @@
 #define FIRST_DELAY (250 * MILLISECOND)
 #define LONGEST_DELAY (64 * SECOND)
 #define PIECE SECOND
-enum { FAILURES_TO_TELL = 7, OWN_KERNELS_A_CALL = 4, UNEXPLAINED_KERNELS = 256 };
+#define OVERDRAFT_TO_TELL (250.0 * MILLISECOND)
+enum { OWN_KERNELS_A_CALL = 4, UNEXPLAINED_KERNELS = 256 };
 
 /* After each failure, the next try of that kind comes twice as late. */
 typedef struct {
@@ -41,6 +42,8 @@ static attempts after_wait, at_any_launch;
 static _Atomic uint32_t cycle_launches, launches_in_cycle;
 static _Atomic bool cycle_is_late;
 static double unaccounted_hold;
+static int64_t switch_due; /* 0: none */
+static bool was_asked, told_of_overdraft;
 static window_record piece;
 static uint64_t window_count;
 
@@ -70,7 +73,8 @@ void windows_start(bool has_cupti) {
     cycle_launches = cycle ? (uint32_t)strtoul(cycle, NULL, 10) : 0;
     window_switch_at = has_windows && cycle_launches;
     after_wait = at_any_launch = (attempts){0};
-    told_why_open = false;
+    told_why_open = told_of_overdraft = false;
+    switch_due = 0;
     allowance_set(budget, has_cupti);
     overhead_start();
 }
@@ -98,6 +102,11 @@ static bool account(bool has_looked) {
                         kept_open_for || now_ns() < atomic_load(&probe.session)->deep_until,
                         shared && shared->needs_window};
     unaccounted_hold = 0;
+    if (step.is_asked && !was_asked) {
+        after_wait = at_any_launch = (attempts){0};
+        switch_due = 0;
+    }
+    was_asked = step.is_asked;
     return window_plan_advance(&plan, step);
 }
 
@@ -132,6 +141,14 @@ static void tell_if_kept_open(void) {
     told_why_open = why;
 }
 
+static void tell_if_overdrawn(void) {
+    if (told_of_overdraft || !plan.is_open || plan.cost < OVERDRAFT_TO_TELL + MOST_WINDOW_COST)
+        return;
+    told_of_overdraft = true;
+    probe_note("tracing goes on beyond the budget: it cannot end while a kernel runs on, the GPU's "
+               "queue stays long, or a graph is being captured or was updated and not launched");
+}
+
 static bool recording_is_over(void) {
     const control *joined = atomic_load(&probe.session);
     return joined->chosen.duration &&
@@ -151,12 +168,13 @@ int64_t windows_tick(bool has_looked, bool may_switch) {
         wants_open = false;
     else if (!may_switch)
         wants_open = plan.is_open;
+    switch_due = wants_open == plan.is_open ? 0 : switch_due ? switch_due : time_to_switch();
     if (cycle_launches && !kept_open_for)
         window_switch_at = may_switch;
-    else if (wants_open == plan.is_open)
-        window_switch_at = 0;
-    else if (!window_switch_at || (plan.reason == WINDOW_ASKED && window_switch_at > now_ns()))
-        window_switch_at = time_to_switch();
+    else /* from then on, launches go the long way through the hooks */
+        window_switch_at = switch_due < now_ns() + 2 * LOOK_PERIOD ? switch_due : 0;
+    if (switch_due && !cycle_launches)
+        tell_if_overdrawn();
     return plan.is_open && overhead_of_window() > plan.budget ? WINDOW_TICK : LOOK_PERIOD;
 }
 
@@ -177,9 +195,7 @@ void windows_end(void) {
 static void back_off(attempts *tries) {
     int64_t delay = FIRST_DELAY << MIN(tries->failures, 16);
     tries->not_before = now_ns() + MIN(delay, LONGEST_DELAY);
-    if (++tries->failures == FAILURES_TO_TELL && plan.is_open && tries == &at_any_launch)
-        probe_note("tracing goes on beyond the budget: it can end only while the GPU is idle, and "
-                   "a kernel runs on or the job never waits");
+    tries->failures++;
 }
 
 static bool switch_now(void) {
@@ -210,6 +226,7 @@ static bool switch_now(void) {
     after_wait = at_any_launch = (attempts){0};
     window_switch_at = cycle_launches != 0;
     cycle_is_late = false;
+    switch_due = 0;
     return true;
 }
 

@@ -57,6 +57,7 @@ static void forget_oldest(graph_table *all, size_t nodes_kept, size_t graphs_kep
 void graphs_free(graph_table *all) {
     forget_oldest(all, 0, 0);
     map_free(&all->by_handle);
+    map_free(&all->traced_transfers);
 }
 
 static graph_version *begin(graph_table *all, uint64_t handle, bool described) {
@@ -203,6 +204,10 @@ const graph_node *graphs_learn(graph_table *all, durations *known, uint64_t hand
         durations_learn_traced(known, &spec, ~spec_key(&spec), work, 0);
         return NULL;
     }
+    if (all->traced_transfers.count == MAX_GRAPHS)
+        map_free(&all->traced_transfers);
+    if (spec.op != OP_KERNEL)
+        map_put(&all->traced_transfers, kind_of(&spec), 1 + (uint64_t)work->transfer.direction);
     durations_learn_traced(known, &node->spec, context_of(graph, node), work, 0);
     map_put(&graph->by_traced_id, work->node, (size_t)(node - graph->nodes.items) + 1);
     node->traced_id = work->node;
@@ -213,14 +218,27 @@ const graph_node *graphs_learn(graph_table *all, durations *known, uint64_t hand
     return node;
 }
 
-bool graphs_replace_transfer(graph_table *all, uint64_t handle, gpu_op transfer,
-                             const work_record *kernel) {
+void graphs_restore_transfer(const graph_table *all, const graph_node *node, work_record *kernel) {
+    uint64_t direction = map_get(&all->traced_transfers, kind_of(&node->spec));
+    kernel->place.op = node->spec.op;
+    kernel->header.name = NAME_NONE;
+    kernel->transfer.bytes = node->spec.shape.transfer.bytes;
+    kernel->transfer.direction = direction ? (uint32_t)(direction - 1) : COPY_UNKNOWN;
+    kernel->transfer.pageable = false;
+}
+
+bool graphs_match_transfer(graph_table *all, uint64_t handle, gpu_op transfer,
+                           work_record *kernel) {
     graph_version *graph = current(all, handle);
     if (!graph || graph->matching != kernel->place.correlation)
         return false;
     LIST_EACH(node, graph->nodes) {
         if (node->spec.op != transfer || node->disabled || node->traced_start)
             continue;
+        if (map_get(&all->traced_transfers, kind_of(&node->spec))) {
+            graphs_restore_transfer(all, node, kernel);
+            return true;
+        }
         next_of_kind(graph, &node->spec);
         node->spec = spec_of_work(kernel);
         node->next_alike = 0;

@@ -41,7 +41,8 @@ typedef struct {
 
 /* All zeros is an empty one. */
 typedef struct {
-    map by_handle; /* to the current version */
+    map by_handle;        /* to the current version */
+    map traced_transfers; /* by kind of node, 1 + the direction that it was traced with */
     size_t node_count;
     uint64_t uses;
 } graph_table;
@@ -56,9 +57,10 @@ void graph_release(graph_version *graph);
 const graph_node *graphs_learn(graph_table *all, durations *known, uint64_t handle, int32_t stream,
                                const work_record *work);
 
-/* The driver has run the next `transfer` of that launch as this kernel of its own. */
-bool graphs_replace_transfer(graph_table *all, uint64_t handle, gpu_op transfer,
-                             const work_record *kernel);
+/* The driver has run the next `transfer` of that launch as this kernel of its own. The node becomes
+ * that kernel, unless such nodes have been traced as transfers: then the work becomes one. */
+bool graphs_match_transfer(graph_table *all, uint64_t handle, gpu_op transfer, work_record *kernel);
+void graphs_restore_transfer(const graph_table *all, const graph_node *node, work_record *kernel);
 
 /* Brings `total`, the counts and the nodes' estimates and offsets up to date. */
 void graph_lay_out(graph_version *graph, durations *known);

@@ -178,27 +178,30 @@ void log_put_in_order(recorder *rec, process_state *job) {
     }
 }
 
-/* The driver runs some of a graph's copies and memsets as kernels, such as memcpy32_post. */
+/* The driver runs some of a graph's copies and memsets as kernels, such as memcpy32_post. Which
+ * ones CUPTI shows as such differs from its first window to later ones. */
 static const graph_node *learn_node(recorder *rec, process_state *job, const pending_launch *launch,
-                                    const work_record *work) {
+                                    work_record *work) {
     process_model *model = job->log.model;
     uint64_t graph = launch->spec.shape.handle;
     int32_t stream =
         (int32_t)tape_get_stream(rec->dict, tape_get_launch(rec->dict, launch->site)->stream)->id;
     const graph_node *node = graphs_learn(&model->graphs, &model->known, graph, stream, work);
+    if (node && node->spec.op != OP_KERNEL && work->place.op == OP_KERNEL)
+        graphs_restore_transfer(&model->graphs, node, work);
     if (node || work->place.op != OP_KERNEL)
         return node;
     const char *name =
         tape_get_text(rec->dict, view_text(&job->view, rec->dict, work->header.name));
     bool copies = !strncmp(name, "memcpy", strlen("memcpy"));
     if ((copies || !strncmp(name, "memset", strlen("memset"))) &&
-        graphs_replace_transfer(&model->graphs, graph, copies ? OP_COPY : OP_MEMSET, work))
+        graphs_match_transfer(&model->graphs, graph, copies ? OP_COPY : OP_MEMSET, work))
         return graphs_learn(&model->graphs, &model->known, graph, stream, work);
     return NULL;
 }
 
 const graph_node *log_learn(recorder *rec, process_state *job, const pending_launch *launch,
-                            const work_record *work, int64_t previous_end) {
+                            work_record *work, int64_t previous_end) {
     process_model *model = job->log.model;
     if (!launch->context)
         return NULL;

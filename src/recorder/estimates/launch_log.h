@@ -17,9 +17,9 @@ bool log_is_collective(recorder *rec, process_state *job, name_id kernel);
 /* Between the threads' rings and the device's: gives each launch its context. */
 void log_put_in_order(recorder *rec, process_state *job);
 
-/* Gives its node, if the work is a graph's. */
+/* Gives its node, if the work is a graph's. A kernel that stands for a transfer may become one. */
 const graph_node *log_learn(recorder *rec, process_state *job, const pending_launch *launch,
-                            const work_record *work, int64_t previous_end);
+                            work_record *work, int64_t previous_end);
 
 stream_queue *log_queue(recorder *rec, process_state *job, gpu_place place);
 void log_forget_idle_queues(launch_log *log);
