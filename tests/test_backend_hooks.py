@@ -130,7 +130,7 @@ def test_an_older_driver_is_traced_throughout_and_one_line_says_so(tape):
 
 def test_a_window_that_cannot_close_is_noted(tape):
     stale = f"stream 1; {graph_of('kernel node 1')} graph; update;"
-    script = f"init; {stale}" + times(4000, times(100, "kernel k 0; spin 1") + "sync")
+    script = f"init; {stale}" + times(2200, times(100, "kernel k 0; spin 13") + "sync")
     job, result = run(tape, script + "tally")
     (note,) = result["notes"]
     assert "beyond the budget" in note and tally(job)["detaches"] == 0

@@ -5,7 +5,7 @@ endif()
 set(CMAKE_C_VISIBILITY_PRESET default)
 link_libraries(deps::nvidia Threads::Threads ${CMAKE_DL_LIBS})
 
-add_library(standin_driver SHARED driver.c driver_events.c driver_graphs.c driver_memory.c runtime.c)
+add_library(standin_driver SHARED driver.c driver_events.c driver_memory.c)
 target_link_options(standin_driver PRIVATE LINKER:-Bsymbolic-functions)
 set_target_properties(standin_driver PROPERTIES OUTPUT_NAME cuda SOVERSION 1)
 

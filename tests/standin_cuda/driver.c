@@ -497,3 +497,97 @@ CUresult cuCtxFromGreenCtx(CUcontext *pContext, CUgreenCtx hCtx) {
     *pContext = (CUcontext)hCtx;
     return CUDA_SUCCESS;
 }
+
+/* In place of CUDA's runtime: what a script asks for, as calls of the entry points above. */
+
+/* `name` is a literal. The probe leaves the driver's own data alone, so an address is kept only
+ * once the probe has come, with CUPTI. */
+void *entry_point(const char *name) {
+    static _Thread_local struct {
+        const char *name;
+        void *address;
+    } known[64];
+    size_t i = 0;
+    while (known[i].name && known[i].name != name)
+        i++;
+    if (!known[i].name)
+        known[i].address = dlsym(dlopen("libcuda.so.1", RTLD_LAZY | RTLD_NOLOAD), name);
+    known[i].name = standin_driver.tool ? name : NULL;
+    return known[i].address;
+}
+
+/* The two ways to launch a kernel take turns. */
+static CUresult launch_as_runtime(const gpu_work *work, CUstream stream) {
+    static _Thread_local unsigned turn;
+    const CUpti_ActivityKernel10 *k = &work->record.kernel;
+    CUlaunchConfig config = {k->gridX,
+                             k->gridY,
+                             k->gridZ,
+                             k->blockX,
+                             k->blockY,
+                             k->blockZ,
+                             k->dynamicSharedMemory,
+                             .hStream = stream};
+    bool is_per_thread = stream == CU_STREAM_PER_THREAD, bypasses = standin_driver.bypasses_hooks;
+    if (!is_per_thread && !bypasses && turn++ % 2)
+        return DRIVER(cuLaunchKernelEx)(&config, (CUfunction)work->symbol, NULL, NULL);
+    return (is_per_thread ? DRIVER(cuLaunchKernel_ptsz)
+            : bypasses    ? cuLaunchKernel
+                          : DRIVER(cuLaunchKernel))(
+        (CUfunction)work->symbol, k->gridX, k->gridY, k->gridZ, k->blockX, k->blockY, k->blockZ,
+        k->dynamicSharedMemory, is_per_thread ? NULL : stream, NULL, NULL);
+}
+
+CUresult standin_launch(gpu_work work, CUstream stream) {
+    next_work = &work;
+    CUresult result = work.quirk == IN_BATCH ? DRIVER(cuMemcpyBatchAsync)(NULL, NULL, NULL, 1, NULL,
+                                                                          NULL, 0, NULL, stream)
+                      : work.record.kind == CUPTI_ACTIVITY_KIND_MEMCPY
+                          ? DRIVER(cuMemcpyAsync)(0, 0, work.record.copy.bytes, stream)
+                      : work.record.kind == CUPTI_ACTIVITY_KIND_MEMSET
+                          ? DRIVER(cuMemsetD8Async)(0, 0, work.record.fill.bytes, stream)
+                          : launch_as_runtime(&work, stream);
+    next_work = NULL;
+    return result;
+}
+
+/* Its first launch also instantiates it. */
+CUresult standin_launch_graph(gpu_graph *graph, CUstream stream) {
+    CUgraphExec executable = (CUgraphExec)graph;
+    if (!graph->is_instantiated) {
+        DRIVER(cuGraphInstantiateWithFlags)(&executable, (CUgraph)graph, 0);
+        graph->is_instantiated = true;
+    }
+    return DRIVER(cuGraphLaunch)(executable, stream);
+}
+
+CUresult standin_update_graph(gpu_graph *graph) {
+    return DRIVER(cuGraphExecUpdate_v2)((CUgraphExec)graph, (CUgraph)graph, NULL);
+}
+
+void standin_begin_capture(gpu_graph *graph, CUstream stream) {
+    graph->count = graph->id = graph->is_instantiated = 0;
+    DRIVER(cuStreamBeginCaptureToGraph)
+    (stream, (CUgraph)graph, NULL, NULL, 0, CU_STREAM_CAPTURE_MODE_GLOBAL);
+}
+
+void standin_end_capture(CUstream stream) {
+    DRIVER(cuStreamEndCapture)(stream, &(CUgraph){NULL});
+}
+
+void standin_run(const char *kernel) {
+    static char names[16][64];
+    static size_t count;
+    char *name = names[count++ % COUNT_OF(names)];
+    CUcontext context = NULL;
+    snprintf(name, sizeof *names, "%s", kernel);
+    cuInit(0);
+    DRIVER(cuDevicePrimaryCtxRetain)(&context, 0);
+    cuCtxSetCurrent(context);
+    activity record = {.kernel = {CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL, .name = name}};
+    standin_launch((gpu_work){record, name, .duration = MILLISECOND}, NULL);
+}
+
+void standin_destroy_context(void) {
+    DRIVER(cuDevicePrimaryCtxReset_v2)((CUdevice)current_context()->ordinal);
+}

@@ -6,7 +6,6 @@
 
 /* What the next launch of this thread does on the GPU, which no argument of the driver says. */
 extern _Thread_local const gpu_work *next_work;
-extern _Thread_local CUdeviceptr next_address;
 
 typedef struct {
     CUpti_CallbackId id;
@@ -35,7 +34,6 @@ CUresult await(void *idle_at, CUstream stream, uint32_t correlation);
 CUcontext current_context(void);
 void forget_registered_memory(void);
 
-/* runtime.c */
 void *entry_point(const char *name);
 #define DRIVER(function) ((__typeof__(function) *)entry_point(#function))
 

@@ -86,7 +86,7 @@ typedef struct {
 
 extern driver_table standin_driver;
 
-/* runtime.c: these call the driver as CUDA's runtime does, through addresses that it hands out. */
+/* These call the driver as CUDA's runtime does, through addresses that it hands out. */
 CUresult standin_launch(gpu_work work, CUstream stream);
 CUresult standin_launch_graph(gpu_graph *graph, CUstream stream);
 CUresult standin_update_graph(gpu_graph *graph);
