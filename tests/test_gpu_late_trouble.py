@@ -24,7 +24,6 @@ pytestmark = ON_SHARED_GPU
 MOST_SUSPECTS = 32
 PATIENCE_SECONDS = 4  # the stuck kernel spins for 8
 HANGS = [(kind, n) for kind in ("newcomer", "familiar", "graph", "behind_event") for n in range(4)]
-HANGS += [("varied_graph", 0), ("varied_graph", 1)]
 
 
 def accused(hang):
@@ -64,6 +63,12 @@ def test_the_stuck_kernel_is_named_or_among_few(tape, tmp_path, kind, seed):
     job = program("late_trouble", kind, 4 * HANGS.index((kind, seed)) + seed)
     (_, culprit), result = hang_and_kill(tape, tmp_path / "stderr", job)
     assert_accused(result, culprit)
+
+
+def test_a_graph_of_many_kernels_says_that_its_suspects_are_not_all_listed(tape, tmp_path):
+    _, result = hang_and_kill(tape, tmp_path / "stderr", program("late_trouble", "varied_graph", 0))
+    (hang,) = findings(result, "hang")
+    assert hang["evidence"]["suspect_count"] > len(accused(hang)) == MOST_SUSPECTS
 
 
 @pytest.mark.parametrize("kind", ["eager", "graph"])

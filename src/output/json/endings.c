@@ -70,7 +70,8 @@ json_t *json_hang(tape_report *report, const void *subject) {
             json_array_append_new(suspects, launch_row(report, launch));
     return JSON_WITH(
         with_kernel(span_row(report, item), item, hang->state), {"call", json_text(item->call)},
-        {"thread_scope", json_path(report, hang->waiter_path)}, {"suspects", suspects});
+        {"thread_scope", json_path(report, hang->waiter_path)}, {"suspects", suspects},
+        {"suspect_count", hang->suspects > 0 ? json_integer(hang->suspects) : json_null()});
 }
 
 json_t *json_fault(tape_report *report, const void *subject) {
