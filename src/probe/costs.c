@@ -1,5 +1,6 @@
 #include "probe/costs.h"
 
+#include "probe/active_time.h"
 #include "probe/annotate.h"
 #include "probe/budget.h"
 #include <sys/param.h>
@@ -10,14 +11,11 @@
 #define BUSY_GPU 0.9
 #define TIME_TO_JUDGE (3.0 * SECOND)
 
-/* A job that sleeps earns credit this much more slowly, or a mostly idle server would pay the
- * whole budget out of its few busy moments. */
-enum { IDLE_SLOWDOWN = 100 };
-
 static const cost_model *model;
 static budget plan;
 static call_counts counted;
-static int64_t last_wall, last_cpu, counted_nodes, reported_untraced;
+static job_clocks last_look;
+static int64_t counted_nodes, reported_untraced;
 static uint64_t reported_graphs;
 static double allowed_share, rested_time, rested_cost, rested_kernels;
 static bool told_of_excess;
@@ -53,8 +51,7 @@ void costs_start(const cost_model *vendor, double budget_share) {
     plan = budget_start(allowed_share = budget_share);
     rested_time = rested_cost = rested_kernels = 0;
     told_of_excess = false;
-    last_wall = now_ns();
-    last_cpu = clock_ns(CLOCK_PROCESS_CPUTIME_ID);
+    active_time_since(&last_look);
     counted = model->count_calls();
     costs_discard_gap();
 }
@@ -62,14 +59,6 @@ void costs_start(const cost_model *vendor, double budget_share) {
 static double per_graph(int64_t total) {
     int64_t launches = model->seen->graph_launches;
     return launches ? (double)total / (double)launches : NODES_UNTIL_KNOWN;
-}
-
-static double active_time(void) {
-    int64_t wall = now_ns() - last_wall, cpu = clock_ns(CLOCK_PROCESS_CPUTIME_ID) - last_cpu;
-    last_wall += wall;
-    last_cpu += cpu;
-    int64_t least = wall / IDLE_SLOWDOWN;
-    return (double)MAX(MIN(wall, cpu), least);
 }
 
 void costs_update(bool tracing_allowed, bool activity_on) {
@@ -83,21 +72,21 @@ void costs_update(bool tracing_allowed, bool activity_on) {
     counted = now;
     counted_nodes += new_nodes;
 
-    double active = active_time(), of_launches = launch_cost(launches, active);
+    double active = active_time_since(&last_look), of_launches = launch_cost(launches, active);
     double cost = of_launches + (double)new_nodes * model->traced_node;
     rested_time += plan.resting && tracing_allowed ? active : 0;
     /* A graph's records come only when it has run, too late to end a window by. */
     if (plan.share > 0 && tracing_allowed)
         cost = budget_advance(
-            &plan,
-            (budget_step){
-                .active_ns = active,
-                .traced_kernels = launches + graphs * per_graph(model->seen->graph_kernels),
-                .estimated_cost = of_launches + (graphs + activity_on * rested_graphs) *
-                                                    per_graph(model->seen->graph_nodes) *
-                                                    model->traced_node,
-                .switch_cost = SWITCH + nodes * model->switched_node,
-                .must_trace = last_wall < atomic_load(&atomic_load(&probe.session)->deep_until)});
+            &plan, (budget_step){
+                       .active_ns = active,
+                       .traced_kernels = launches + graphs * per_graph(model->seen->graph_kernels),
+                       .estimated_cost = of_launches + (graphs + activity_on * rested_graphs) *
+                                                           per_graph(model->seen->graph_nodes) *
+                                                           model->traced_node,
+                       .switch_cost = SWITCH + nodes * model->switched_node,
+                       .must_trace =
+                           last_look.wall < atomic_load(&atomic_load(&probe.session)->deep_until)});
     probe_count(COST_OF_JOB, (int64_t)cost);
     charge_for_resting(nodes *
                        (rested_graphs * model->rested_node + awaited_graphs * model->awaited_node));

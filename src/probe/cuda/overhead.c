@@ -1,5 +1,6 @@
 #include "probe/cuda/overhead.h"
 
+#include "probe/active_time.h"
 #include "probe/cuda/activity.h"
 #include "probe/cuda/allowance.h"
 #include "probe/cuda/callers.h"
@@ -21,16 +22,13 @@
 #define MEMORY (1.0 * SECOND)
 #define LEAST_TO_JUDGE (30.0 * MILLISECOND)
 
-/* A job that sleeps earns credit this much more slowly, or a mostly idle server would pay the
- * whole budget out of its few busy moments. */
-enum { IDLE_SLOWDOWN = 100 };
-
 typedef struct {
     double active, launches, nodes;
 } usage;
 
 static uint64_t counted[CALLER_COUNTS];
-static int64_t last_wall, last_cpu, busy_seen[COUNTED_STREAMS];
+static job_clocks last_look;
+static int64_t busy_seen[COUNTED_STREAMS];
 
 /* Of this window; what is older than MEMORY fades. */
 static struct {
@@ -45,14 +43,6 @@ static double newly_counted(caller_count_id id) {
     return (double)(counted[id] - before);
 }
 
-static double active_time(void) {
-    int64_t wall = now_ns() - last_wall, cpu = clock_ns(CLOCK_PROCESS_CPUTIME_ID) - last_cpu;
-    last_wall += wall;
-    last_cpu += cpu;
-    int64_t least = wall / IDLE_SLOWDOWN;
-    return (double)MAX(MIN(wall, cpu), least);
-}
-
 void overhead_begin_window(void) {
     memset(&window, 0, sizeof window);
     window.share = window.launches_exposed = window.nodes_exposed = 1;
@@ -61,7 +51,7 @@ void overhead_begin_window(void) {
 }
 
 void overhead_start(void) {
-    active_time();
+    active_time_since(&last_look);
     for (int id = 0; id < CALLER_COUNTS; id++)
         newly_counted(id);
     overhead_begin_window();
@@ -102,7 +92,7 @@ overhead_step overhead_update(bool has_looked) {
     int64_t graphs_seen = activity_seen.graph_launches;
     double graphs = newly_counted(COUNT_TRACED_GRAPHS);
     /* A graph's records come only when it has run, too late to end a window by. */
-    usage used = {active_time(), newly_counted(COUNT_TRACED_LAUNCHES),
+    usage used = {active_time_since(&last_look), newly_counted(COUNT_TRACED_LAUNCHES),
                   graphs * (graphs_seen ? (double)activity_seen.graph_nodes / (double)graphs_seen
                                         : NODES_UNTIL_KNOWN)};
     window.since_look.active += used.active;
