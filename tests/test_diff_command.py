@@ -10,10 +10,11 @@ TAPES = ROOT / "tests" / "fixtures" / "tapes"
 ODD_NAME = 'gemm "x"\x1b[2J\n</script>'
 
 
-def trace_of(seed, steps, slower):
+def trace_of(seed, steps, slower, stalls=()):
     noise, events, now = random.Random(seed), [], 1000.0
     for step in range(steps):
         began = now
+        now += dict(stalls).get(step, 0)
         for name, length in (("embed", 200), (ODD_NAME, 4000 * slower), ("softmax", 800)):
             shared = {"ph": "X", "args": {"correlation": len(events), "device": 0, "stream": 7}}
             took = length * noise.gauss(1, 0.01)
@@ -31,9 +32,9 @@ def trace_of(seed, steps, slower):
 
 @pytest.fixture
 def run(tmp_path):
-    def make(seed, steps=60, slower=1):
+    def make(seed, steps=60, slower=1, stalls=()):
         trace, tape = tmp_path / f"{seed}.json", tmp_path / f"{seed}.tape"
-        trace.write_text(json.dumps(trace_of(seed, steps, slower)))
+        trace.write_text(json.dumps(trace_of(seed, steps, slower, stalls)))
         gputape("import", trace, "-o", tape)
         return tape
 
@@ -79,6 +80,18 @@ def test_too_few_steps_to_tell_are_no_pass(run):
     done = gputape("diff", *tapes, "--json", "--fail-above", "5%", status=3)
     assert json.loads(done.stdout)["verdict"] == "unclear"
     assert done.stderr.startswith("gputape: Cannot tell")
+
+
+@pytest.mark.parametrize("stalls", [{3: 600_000}, dict.fromkeys(range(12), 50_000)])
+def test_time_that_hides_in_the_warm_up_is_no_pass(run, stalls):
+    def compare(a, b, status):
+        done = gputape("diff", a, b, "--json", "--fail-above", "5%", status=status)
+        return [note["kind"] for note in json.loads(done.stdout)["notes"]]
+
+    even, stalled = run(1), run(2, stalls=stalls)
+    assert compare(even, stalled, 3) == ["longer_warm_up"]
+    assert compare(stalled, even, 0) == compare(stalled, run(3, stalls=stalls), 0) == []
+    assert compare(even, run(4, slower=0.7, stalls=stalls), 0) == ["longer_warm_up"]
 
 
 def test_a_limit_that_cannot_be_checked_fails(run):

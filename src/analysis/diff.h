@@ -65,6 +65,7 @@ typedef enum {
     CAVEAT_OTHER_TRACING, /* its steps were traced, and the other run's were not */
     CAVEAT_ESTIMATES,
     CAVEAT_SIZE_CAP,
+    CAVEAT_LONGER_WARM_UP,
 } caveat_kind;
 
 typedef struct {
@@ -78,6 +79,7 @@ typedef struct {
     int64_t steps[RUNS]; /* that were compared */
     bool by_step;
     bool slower_pace;    /* calls are compared, and B seems to lose time that they do not show */
+    bool longer_warm_up; /* B loses so much more time in it that it may hold a regression */
     double limit;        /* NaN: none was given */
     double resolution;   /* the regression that the verdict speaks of: the limit, or else 5% */
     LIST(diff_row) rows; /* the overall ones, then the rest by their effect */

@@ -11,6 +11,7 @@
 #define LEAST_SHARED 0.33
 #define LARGEST_STEP_RATIO 1.8
 #define LARGEST_PACE_RATIO 1.5 /* a run without steps includes its start-up */
+#define LARGEST_WARM_UP_RATIO 1.5
 
 const report_device *busiest_device(const tape_report *report) {
     const report_device *busiest = NULL;
@@ -154,6 +155,19 @@ static bool has_slower_pace(const tape_diff *diff, const measured_run runs[RUNS]
            fmax(LARGEST_PACE_RATIO, 1 + diff->resolution) * ns_a_launch(diff->reports[RUN_A]);
 }
 
+static double lost_in_warm_up(const report_steps *steps) {
+    double at_full_pace = (double)steps->warm_up_count * (double)steps->steady_mean_ns;
+    return fmax((double)steps->warm_up_ns - at_full_pace, 0);
+}
+
+/* An early stall or slow period passes for warm-up, which no row counts. */
+static bool has_longer_warm_up(const tape_diff *diff) {
+    const report_steps *a = &diff->reports[RUN_A]->steps, *b = &diff->reports[RUN_B]->steps;
+    double at_full_pace = (double)(b->warm_up_count + b->steady_count) * (double)b->steady_mean_ns;
+    return lost_in_warm_up(b) > LARGEST_WARM_UP_RATIO * lost_in_warm_up(a) &&
+           lost_in_warm_up(b) - lost_in_warm_up(a) >= diff->resolution * at_full_pace;
+}
+
 noise_model compare_circumstances(tape_diff *diff, const measured_run runs[RUNS]) {
     const tape_report *a = diff->reports[RUN_A], *b = diff->reports[RUN_B];
     const report_device *gpu_a = busiest_device(a), *gpu_b = busiest_device(b);
@@ -163,6 +177,8 @@ noise_model compare_circumstances(tape_diff *diff, const measured_run runs[RUNS]
     bool enough = has_enough_steps(&runs[RUN_A]) && has_enough_steps(&runs[RUN_B]);
     diff->by_step = enough && steps_are_alike(runs);
     diff->slower_pace = !diff->by_step && has_slower_pace(diff, runs, enough);
+    diff->longer_warm_up = diff->by_step && has_longer_warm_up(diff);
+    add_caveat(diff, diff->longer_warm_up, CAVEAT_LONGER_WARM_UP, RUN_B);
     add_caveat(diff, other_model, CAVEAT_OTHER_GPU_MODEL, RUNS);
     add_caveat(diff, !other_model && (other_gpu || other_host), CAVEAT_OTHER_MACHINE, RUNS);
     add_caveat(diff, share_kernels(diff, false) && !share_kernels(diff, true), CAVEAT_OTHER_SHAPES,

@@ -46,19 +46,25 @@ static bool reaches(const diff_row *row, double limit) {
     return isnan(limit) || row->change + fmin(row->margin, limit * MOST_SHORTFALL) > limit;
 }
 
+static bool has_more_throughput(const tape_diff *diff) {
+    const diff_row *mean = overall_row(diff, DIFF_MEAN_STEP_TIME);
+    return mean && mean->verdict == CHANGE_FASTER;
+}
+
 /* The tail and the parts are too noisy to be cleared: they count only when they are beyond that. */
 static bool may_reach(const tape_diff *diff, const diff_row *row, bool has_overall) {
     if (row->kind == DIFF_TAIL_STEP_TIME || (has_overall && !is_overall(row->kind)))
         return false;
-    const diff_row *mean = overall_row(diff, DIFF_MEAN_STEP_TIME);
-    if (mean && mean->verdict == CHANGE_FASTER) /* noise alone does not outweigh more throughput */
+    if (has_more_throughput(diff)) /* noise alone does not outweigh that */
         return row->change >= diff->resolution;
     return row->verdict == CHANGE_UNKNOWN || row->worst_change >= diff->resolution;
 }
 
 static diff_verdict judge(tape_diff *diff) {
     bool has_figures = false, has_overall = diff->rows.count && is_overall(diff->rows.items->kind);
-    bool regressed = false, unclear = diff->slower_pace, any_counts = false;
+    bool regressed = false, any_counts = false;
+    /* A compiler buys its faster steps with a longer warm-up. */
+    bool unclear = diff->slower_pace || (diff->longer_warm_up && !has_more_throughput(diff));
 
     LIST_EACH(row, diff->rows) {
         has_figures |= isfinite(row->change);

@@ -44,7 +44,7 @@ static json_t *note_of(const tape_diff *diff, const diff_caveat *caveat) {
         "other_shapes",   "other_gpu_model", "other_machine", "other_steps",
         "few_steps",      "slowdown",        "died",          "loss",
         "too_many_names", "traced_steps",    "other_tracing", "estimates",
-        "size_cap"};
+        "size_cap",       "longer_warm_up"};
     static const char *const runs[] = {"a", "b", NULL};
     return JSON_OBJECT({"kind", json_text(kinds[caveat->kind])},
                        {"run", json_text(runs[caveat->run])},

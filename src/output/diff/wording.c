@@ -86,6 +86,8 @@ static phrase doubt_phrase(const tape_diff *diff) {
     if (diff->slower_pace)
         return words(
             "it takes longer, but has no steps like those of A to compare. Mark the steps");
+    if (!worst && diff->longer_warm_up)
+        return words("its steady steps are not, but its first ones took far longer");
     if (!worst)
         return words("nothing that they have in common takes a notable share of the time");
     if (isnan(worst->worst_change))
@@ -169,6 +171,11 @@ phrase caveat_sentence(const tape_diff *diff, const diff_caveat *caveat) {
     case CAVEAT_OTHER_MACHINE:
         return words("The runs did not use the same host and GPU, so more noise is allowed for.");
 
+    case CAVEAT_LONGER_WARM_UP:
+        return words("The warm-up, which is in no row, took %s in B and %s in A. --from selects "
+                     "what comes after it.",
+                     duration_text(diff->reports[RUN_B]->steps.warm_up_ns).text,
+                     duration_text(diff->reports[RUN_A]->steps.warm_up_ns).text);
     case CAVEAT_OTHER_STEPS:
         return words("A step launches far more kernels in one run than in the other, so calls are "
                      "compared. Mark the steps to compare them.");
