@@ -145,3 +145,12 @@ def test_a_context_that_was_reset_is_followed_anew(tape):
 def test_finished_kernels_keep_their_times_at_a_sudden_exit(tape):
     (kernel,) = recorded(tape, f"init; {times(5, 'kernel k 100')} sync; exit_now")["kernels"]
     assert (kernel["count"], kernel["total_ns"], kernel["estimated_count"]) == (5, 500 * US, None)
+
+
+@pytest.mark.parametrize("cupti", [{}, NO_CUPTI])
+@pytest.mark.parametrize("call", ["attributes", "cig", "recapture"])
+def test_the_calls_of_later_drivers_are_watched(tape, call, cupti):
+    script = f"init; stream 1; upload 64 30; {graph_of('kernel node 1')} graph; graph; sync"
+    _, result = run(tape, script, env={"STANDIN_LATER_CALL": call} | cupti)
+    assert launch_counts(result) == {"node": 2}
+    assert [(row["count"], row["bytes"]) for row in result["transfers"]] == [(1, 64)]

@@ -208,6 +208,12 @@ def test_a_fault_and_its_suspects(tape, in_graph):
     assert launched == {"cleared": 200, "near": 1, "wild": 1}
 
 
+@pytest.mark.parametrize(("code", "is_fault"), [(710, 1), (810, 1), (911, 1), (1, 0), (801, 0)])
+def test_only_an_error_that_ends_the_context_is_a_fault(tape, code, is_fault):
+    _, result = run(tape, "init; kernel wild 1 faults; sync", env={"STANDIN_FAULT_CODE": str(code)})
+    assert [each["evidence"]["code"] for each in findings(result, "fault")] == [code] * is_fault
+
+
 def test_a_fault_that_a_later_launch_reports(tape):
     script = "init; kernel wild 1 faults;" + times(100, "kernel blind 1; sleep 1000")
     job, result = run(tape, script)

@@ -65,6 +65,11 @@ static uint64_t make_node(uint64_t original) {
     return made.id;
 }
 
+CUresult fault_code(void) {
+    const char *code = getenv("STANDIN_FAULT_CODE");
+    return code ? (CUresult)strtol(code, NULL, 10) : CUDA_ERROR_ILLEGAL_ADDRESS;
+}
+
 /* As on an H100: if activity was enabled from within cuInit, a thread that is in a call when it is
  * first disabled keeps that call's correlation id. */
 CUresult perform(api_call call, call_body *body, void *subject, CUstream stream,
@@ -81,7 +86,7 @@ CUresult perform(api_call call, call_body *body, void *subject, CUstream stream,
     standin_driver.calling_threads++;
     notify(CUPTI_CB_DOMAIN_DRIVER_API, call.id, &data);
     if (now_ns() >= current->error_from)
-        result = CUDA_ERROR_ILLEGAL_ADDRESS;
+        result = fault_code();
     else if (body)
         result = body(subject, resolve(current, stream), data.correlationId);
     data.callbackSite = CUPTI_API_EXIT;
@@ -134,7 +139,7 @@ CUresult await(void *idle_at, CUstream stream, uint32_t correlation) {
     if (now_ns() < current->fault_at)
         return CUDA_SUCCESS;
     current->error_from = 0;
-    return CUDA_ERROR_ILLEGAL_ADDRESS;
+    return fault_code();
 }
 
 static CUresult submit(void *subject, CUstream stream, uint32_t correlation) {
@@ -269,6 +274,34 @@ CUresult cuStreamBeginCaptureToGraph(CUstream hStream, CUgraph hGraph,
 CUresult cuStreamEndCapture(CUstream hStream, CUgraph *phGraph) {
     return perform(CALL_WITH(cuStreamEndCapture, hStream, phGraph), set_capture, NULL, hStream,
                    NULL);
+}
+
+/* Calls of CUDA 13.1 and later. The headers here may lack them, so their names are only symbols. */
+
+CUresult copy_with_attributes(CUdeviceptr to, CUdeviceptr from, size_t bytes, void *attributes,
+                              CUstream stream) __asm__("cuMemcpyWithAttributesAsync");
+CUresult begin_cig_capture(CUstream stream, void *graph) __asm__("cuStreamBeginCaptureToCig");
+CUresult end_cig_capture(CUstream stream) __asm__("cuStreamEndCaptureToCig");
+CUresult begin_recapture(CUstream stream, CUstreamCaptureMode mode,
+                         void *graph) __asm__("cuStreamBeginRecaptureToGraph");
+
+CUresult copy_with_attributes(CUdeviceptr to, CUdeviceptr from, size_t bytes, void *attributes,
+                              CUstream stream) {
+    uintptr_t parameters[] = {to, from, bytes, (uintptr_t)attributes, (uintptr_t)stream};
+    return SUBMIT(((api_call){837, "cuMemcpyWithAttributesAsync", parameters}), stream, NULL);
+}
+
+CUresult begin_cig_capture(CUstream stream, void *graph) {
+    return set_capture(graph, resolve(current, stream), 0);
+}
+
+CUresult end_cig_capture(CUstream stream) {
+    return set_capture(NULL, resolve(current, stream), 0);
+}
+
+CUresult begin_recapture(CUstream stream, CUstreamCaptureMode mode, void *graph) {
+    (void)mode;
+    return set_capture(graph, resolve(current, stream), 0);
 }
 
 CUresult cuStreamGetId(CUstream hStream, unsigned long long *streamId) {
@@ -538,12 +571,26 @@ static CUresult launch_as_runtime(const gpu_work *work, CUstream stream) {
         k->dynamicSharedMemory, is_per_thread ? NULL : stream, NULL, NULL);
 }
 
+#define LATER(function, name) ((__typeof__(function) *)entry_point(name))
+
+static bool uses(const char *later_call) {
+    const char *chosen = getenv("STANDIN_LATER_CALL");
+    return chosen && !strcmp(chosen, later_call);
+}
+
+static CUresult copy_as_runtime(size_t bytes, CUstream stream) {
+    if (uses("attributes"))
+        return LATER(copy_with_attributes, "cuMemcpyWithAttributesAsync")(0, 0, bytes, NULL,
+                                                                          stream);
+    return DRIVER(cuMemcpyAsync)(0, 0, bytes, stream);
+}
+
 CUresult standin_launch(gpu_work work, CUstream stream) {
     next_work = &work;
     CUresult result = work.quirk == IN_BATCH ? DRIVER(cuMemcpyBatchAsync)(NULL, NULL, NULL, 1, NULL,
                                                                           NULL, 0, NULL, stream)
                       : work.record.kind == CUPTI_ACTIVITY_KIND_MEMCPY
-                          ? DRIVER(cuMemcpyAsync)(0, 0, work.record.copy.bytes, stream)
+                          ? copy_as_runtime(work.record.copy.bytes, stream)
                       : work.record.kind == CUPTI_ACTIVITY_KIND_MEMSET
                           ? DRIVER(cuMemsetD8Async)(0, 0, work.record.fill.bytes, stream)
                           : launch_as_runtime(&work, stream);
@@ -567,12 +614,20 @@ CUresult standin_update_graph(gpu_graph *graph) {
 
 void standin_begin_capture(gpu_graph *graph, CUstream stream) {
     graph->count = graph->id = graph->is_instantiated = 0;
-    DRIVER(cuStreamBeginCaptureToGraph)
-    (stream, (CUgraph)graph, NULL, NULL, 0, CU_STREAM_CAPTURE_MODE_GLOBAL);
+    CUstreamCaptureMode mode = CU_STREAM_CAPTURE_MODE_GLOBAL;
+    if (uses("cig"))
+        LATER(begin_cig_capture, "cuStreamBeginCaptureToCig")(stream, graph);
+    else if (uses("recapture"))
+        LATER(begin_recapture, "cuStreamBeginRecaptureToGraph")(stream, mode, graph);
+    else
+        DRIVER(cuStreamBeginCaptureToGraph)(stream, (CUgraph)graph, NULL, NULL, 0, mode);
 }
 
 void standin_end_capture(CUstream stream) {
-    DRIVER(cuStreamEndCapture)(stream, &(CUgraph){NULL});
+    if (uses("cig"))
+        LATER(end_cig_capture, "cuStreamEndCaptureToCig")(stream);
+    else
+        DRIVER(cuStreamEndCapture)(stream, &(CUgraph){NULL});
 }
 
 void standin_run(const char *kernel) {

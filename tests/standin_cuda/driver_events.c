@@ -25,7 +25,7 @@ static size_t write_count;
 
 static CUresult state_at(int64_t moment, CUcontext context) {
     if (context && now_ns() >= context->fault_at)
-        return CUDA_ERROR_ILLEGAL_ADDRESS;
+        return fault_code();
     return now_ns() >= moment ? CUDA_SUCCESS : CUDA_ERROR_NOT_READY;
 }
 

@@ -26,6 +26,8 @@ typedef struct {
 
 typedef CUresult call_body(void *subject, CUstream stream, uint32_t correlation);
 
+CUresult fault_code(void);
+
 /* Gives a call's callbacks around `body`. */
 CUresult perform(api_call call, call_body *body, void *subject, CUstream stream,
                  const char *symbol);
