@@ -2,7 +2,7 @@
 
 import pytest
 from support import by, gputape, report
-from traces import call, events_of, imported, launched, named, op, span, work, write
+from traces import call, events_of, imported, launched, named, op, span, step, work, write
 
 US, MS, SECOND = 10**3, 10**6, 10**9
 
@@ -132,6 +132,33 @@ def test_an_operator_that_outlasts_the_profiler_is_left_out(load):
     tape, said = load([op("fine", MS, MS), op("endless", 2 * MS, 3600 * SECOND), end])
     assert report(tape)["duration_ns"] == MS
     assert "long after the profiler stopped: 1" in said
+
+
+def synchronous(count=20, says_end=True):
+    """Steps of 10 ms from 1000 s on, each a kernel of 9 ms and a wait for its stream."""
+    first, host, kernels = 1000 * SECOND, [], []
+    for i in range(count):
+        start = first + i * 10 * MS
+        launch, kernel = launched("k", 2 * i + 1, start + US, 9 * MS)
+        wait = call("cudaStreamSynchronize", 2 * i + 2, start + 10 * US, 9 * MS)
+        host += [step(i, start, 10 * MS), launch, wait]
+        kernels.append(kernel)
+    if says_end:
+        host.append(span("Trace", "PyTorch Profiler (0)", first, count * 10 * MS, pid="Spans"))
+    return host, kernels
+
+
+@pytest.mark.parametrize("category", ["cpu_op", "cuda_runtime"])
+@pytest.mark.parametrize("early", [1000 * SECOND, 500 * MS])
+@pytest.mark.parametrize("ends_inside", [True, False])
+def test_a_host_event_from_before_the_profiler_is_left_out(load, category, early, ends_inside):
+    host, kernels = synchronous()
+    length = MS + early * ends_inside
+    wrong = span(category, "cudaDeviceSynchronize", 1000 * SECOND - early, length, tid=5)
+    tape, said = load([*host, *kernels, wrong])
+    found = report(tape)
+    assert (found["duration_ns"], found["devices"][0]["busy_ns"]) == (200 * MS, 180 * MS)
+    assert "start before the profiler did" in said
 
 
 @pytest.mark.parametrize("second_launch", [2 * MS, 1010 * US])

@@ -65,6 +65,11 @@ static void check_stream(inquiry *self, trace_item *work) {
     }
 }
 
+/* A call that has lost a time is no evidence. */
+static bool has_length(const chrome_trace *trace, const host_call *call) {
+    return call && call_item(trace, call)->end > call_item(trace, call)->start;
+}
+
 /* A trace does not say which GPU a thread waited for, so that tells only where there is one. */
 static void list_device_waits(inquiry *self) {
     const chrome_trace *trace = self->trace;
@@ -74,7 +79,7 @@ static void list_device_waits(inquiry *self) {
                 trace->lanes.items[trace->queues.items->lane].process)
             return;
     LIST_EACH(call, trace->calls)
-        if (call->kind == CALL_DEVICE_WAIT)
+        if (call->kind == CALL_DEVICE_WAIT && has_length(trace, call))
             *LIST_PUSH(self->device_waits) = call;
 }
 
@@ -119,19 +124,33 @@ static void find_in_work(inquiry *self, int64_t *count) {
     }
 }
 
+static bool is_on_host(const trace_item *item) {
+    return item->role == ROLE_SCOPE || item->role == ROLE_STEP || item->role == ROLE_CALL;
+}
+
+/* What starts a little before the profiler's span may be real, and changes little. */
+static bool is_outside_window(const chrome_trace *trace, int64_t time) {
+    int64_t margin = MIN(FAR, SKEW + (trace->window_end - trace->window_start) / 10);
+    return trace->window_start - time > margin || time - trace->window_end > FAR;
+}
+
 static void find_on_host(inquiry *self, int64_t *count) {
     LIST_EACH(item, self->trace->items) {
-        if (item->role != ROLE_SCOPE && item->role != ROLE_STEP && item->role != ROLE_CALL)
+        if (!is_on_host(item))
             continue;
         ++*count;
-        if (!item->unfinished && item->end - self->trace->window_end > FAR)
+        if (is_outside_window(self->trace, item->start) ||
+            (!item->unfinished && is_outside_window(self->trace, item->end)))
             *LIST_PUSH(self->suspects) = item;
     }
 }
 
 /* A call may have launched something, so only its length goes. */
-static void leave_out(trace_item *item) {
+static void leave_out(const chrome_trace *trace, trace_item *item) {
+    if (item->role == ROLE_CALL && is_outside_window(trace, item->start))
+        item->start = MAX(trace->window_start, MIN(item->end, trace->window_end));
     item->end = item->start;
+    item->unfinished = false;
     if (item->role != ROLE_CALL)
         item->role = item->role == ROLE_WORK ? ROLE_UNTIMED : ROLE_DROPPED;
 }
@@ -149,7 +168,7 @@ static void judge(inquiry *self, void (*find)(inquiry *, int64_t *), const char 
     }
     intake_count(self->trace->intake, suspects, left_out);
     LIST_EACH(suspect, self->suspects)
-        leave_out(*suspect);
+        leave_out(self->trace, *suspect);
 }
 
 void trace_doubt_times(chrome_trace *trace) {
@@ -157,7 +176,8 @@ void trace_doubt_times(chrome_trace *trace) {
         return;
     inquiry self = {.trace = trace};
     judge(&self, find_on_host,
-          "events with an impossible time, left out as they end long after the profiler stopped");
+          "events with an impossible time, left out as they start before the profiler did or "
+          "end long after the profiler stopped");
     judge(&self, find_in_work,
           "GPU operations with an impossible time, left out of the totals as their stream, their "
           "launch or a wait contradicts it");

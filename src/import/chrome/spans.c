@@ -1,4 +1,5 @@
 /* What each complete event is: a scope, a call, GPU work, or none of them. */
+#include "base/numbers.h"
 #include "import/chrome/trace.h"
 #include "import/decimal.h"
 
@@ -156,6 +157,13 @@ static void note_sync(chrome_trace *trace, const chrome_object *event, trace_ite
                 queue_of(trace, event, item.lane) + 1);
 }
 
+static void note_profiler_span(trace_item *all, trace_item span) {
+    if (span.end > span.start)
+        *all = all->end ? (trace_item){.start = smaller(all->start, span.start),
+                                       .end = larger(all->end, span.end)}
+                        : span;
+}
+
 void trace_take_complete(chrome_trace *trace, const chrome_object *event, trace_item item) {
     category kind = category_of(trace, event, item.lane);
     item.value = integer_or(member(event, CHROME_CORRELATION), NO_NUMBER);
@@ -181,6 +189,7 @@ void trace_take_complete(chrome_trace *trace, const chrome_object *event, trace_
         note_sync(trace, event, item);
         break;
     case WINDOW:
+        note_profiler_span(&trace->profiler_span, item);
         break;
     case LEFT_OUT:
         intake_skip(trace->intake, 1, kind.skipped_as);

@@ -23,6 +23,14 @@ bool trace_place(const chrome_trace *trace, trace_item *item) {
     return true;
 }
 
+static void place_window(chrome_trace *trace, int64_t first) {
+    trace_item span = trace->profiler_span;
+    int64_t end = MAX(trace->window_end, span.end);
+    trace_item stop = {.start = end, .end = end};
+    trace->window_start = span.end > first && trace_place(trace, &span) ? span.start : 0;
+    trace->window_end = end > first && trace_place(trace, &stop) ? stop.end : INT64_MAX;
+}
+
 trace_clock trace_place_all(chrome_trace *trace) {
     int64_t first = first_after_zero(trace);
     bool is_dated = first >= EARLIEST_DATE - trace->base_time;
@@ -39,8 +47,7 @@ trace_clock trace_place_all(chrome_trace *trace) {
             item->end = INT64_MAX;
         }
     }
-    trace_item stop = {.start = trace->window_end, .end = trace->window_end};
-    trace->window_end = stop.end > first && trace_place(trace, &stop) ? stop.end : INT64_MAX;
+    place_window(trace, first);
     return is_dated ? CLOCK_OF_DATES : CLOCK_UNKNOWN;
 }
 

@@ -167,7 +167,8 @@ typedef struct {
     int64_t base_time, rank, world_size, flows, without_phase;
     int64_t earliest, shift; /* of valid times in the file, and from those to the tape's */
     int64_t first, last;
-    int64_t window_end; /* when the profiler stopped; INT64_MAX if the trace does not say */
+    int64_t window_start, window_end; /* when the profiler ran; 0 and INT64_MAX if it is not said */
+    trace_item profiler_span;         /* as in the file; its end is 0 if there is none */
     tape_ref host;
     bool cut_off, from_gputape;
 } chrome_trace;
