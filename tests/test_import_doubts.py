@@ -161,6 +161,17 @@ def test_a_host_event_from_before_the_profiler_is_left_out(load, category, early
     assert "start before the profiler did" in said
 
 
+@pytest.mark.parametrize(("says_end", "offset"), [(True, 0), (False, 0), (True, -5 * SECOND)])
+def test_impossible_lengths_stay_out_however_many(load, says_end, offset):
+    host, kernels = synchronous(says_end=says_end)
+    for kernel in kernels[::3]:
+        kernel["dur"] = 2**32
+    tape, said = load([*host, *(k | {"ts": k["ts"] + offset} for k in kernels)])
+    totals = [(k["count"], k["untimed"], k["total_ns"]) for k in report(tape)["kernels"]]
+    assert totals == [(13, 7, 117 * MS)]
+    assert "contradicts it: 7" in said
+
+
 @pytest.mark.parametrize("second_launch", [2 * MS, 1010 * US])
 def test_a_reused_correlation_joins_by_order(load, second_launch):
     tape, said = load(

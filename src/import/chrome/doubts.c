@@ -6,6 +6,7 @@
 #define OVERLAP MILLISECOND     /* dependent launches let neighbours on a stream overlap */
 #define SKEW (10 * MILLISECOND) /* between the clocks of a host and its GPU */
 #define FAR SECOND
+#define DRIFT 100 /* the clocks' rates differ by one part in this, at most */
 
 enum { MOST_RUNNING = 8, FEW = 3 };
 
@@ -20,6 +21,7 @@ typedef struct {
 typedef struct {
     chrome_trace *trace;
     LIST(trace_item *) suspects;
+    int64_t first_start, last_start; /* of GPU work */
     map running_by_queue;
     LIST(running_work) running;
     LIST(const host_call *) device_waits;
@@ -111,12 +113,23 @@ static bool is_out_of_bounds(const inquiry *self, const trace_item *work) {
            (excess > SKEW && work->start < deadline && excess > deadline - work->start);
 }
 
+/* No offset between the clocks explains work that is longer than the time there was for it. */
+static bool is_too_long(const inquiry *self, const trace_item *work) {
+    const host_call *launch = launch_of(self->trace, work);
+    int64_t deadline = deadline_of(self, launch);
+    int64_t from =
+        has_length(self->trace, launch) ? call_item(self->trace, launch)->start : self->first_start;
+    int64_t room = MAX((deadline == INT64_MAX ? self->last_start : deadline) - from, 0);
+    return work->end - work->start - room > SKEW + room / DRIFT;
+}
+
 static void find_in_work(inquiry *self, int64_t *count) {
     list_device_waits(self);
     LIST_EACH(item, self->trace->items) {
         if (item->role != ROLE_WORK)
             continue;
-        ++*count;
+        self->last_start = item->start;
+        self->first_start = ++*count == 1 ? item->start : self->first_start;
         if (is_out_of_bounds(self, item))
             *LIST_PUSH(self->suspects) = item;
         else if (!self->trace->queues.items[item->lane].unordered)
@@ -156,19 +169,26 @@ static void leave_out(const chrome_trace *trace, trace_item *item) {
 }
 
 /* If many contradict the rest, the fault is in the clocks or in what a row is taken for. */
-static void judge(inquiry *self, void (*find)(inquiry *, int64_t *), const char *left_out) {
-    int64_t count = 0;
+static void judge(inquiry *self, void (*find)(inquiry *, int64_t *), const char *why) {
+    int64_t count = 0, excusable = 0, left_out = 0;
     self->suspects.count = 0;
     find(self, &count);
-    int64_t suspects = (int64_t)self->suspects.count;
-    if (suspects > MAX(FEW, count / 4)) {
-        intake_count(self->trace->intake, suspects,
-                     "events whose times look impossible, but are too many to be left out");
-        return;
+    LIST_EACH(suspect, self->suspects) {
+        if ((*suspect)->role == ROLE_WORK && is_too_long(self, *suspect)) {
+            leave_out(self->trace, *suspect);
+            left_out++;
+        } else {
+            self->suspects.items[excusable++] = *suspect;
+        }
     }
-    intake_count(self->trace->intake, suspects, left_out);
-    LIST_EACH(suspect, self->suspects)
-        leave_out(self->trace, *suspect);
+    if (excusable > MAX(FEW, count / 4)) {
+        intake_count(self->trace->intake, excusable,
+                     "events whose times look impossible, but are too many to be left out");
+        excusable = 0;
+    }
+    for (int64_t i = 0; i < excusable; i++)
+        leave_out(self->trace, self->suspects.items[i]);
+    intake_count(self->trace->intake, left_out + excusable, why);
 }
 
 void trace_doubt_times(chrome_trace *trace) {
