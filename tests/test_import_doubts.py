@@ -172,6 +172,54 @@ def test_impossible_lengths_stay_out_however_many(load, says_end, offset):
     assert "contradicts it: 7" in said
 
 
+@pytest.mark.parametrize("wrong", [0, 5, 19])
+@pytest.mark.parametrize("shift", [-500 * MS, -35 * MS, 35 * MS, 900 * MS, 3000 * SECOND])
+def test_a_kernel_that_is_shifted_alone_stays_out(load, wrong, shift):
+    host, kernels = synchronous(says_end=False)
+    kernels[wrong]["ts"] += shift
+    tape, said = load([*host, *kernels])
+    found = report(tape)
+    assert [(k["count"], k["untimed"]) for k in found["kernels"]] == [(19, 1)]
+    assert (found["duration_ns"], found["devices"][0]["busy_ns"]) == (200 * MS, 171 * MS)
+    assert "contradicts it: 1" in said
+
+
+def test_a_kernel_before_its_launch_and_its_predecessor_needs_no_wait_to_stay_out(load):
+    host, kernels = synchronous(says_end=False)
+    kernels[5]["ts"] -= 500 * MS
+    tape, _ = load([*(e for e in host if e["name"] != "cudaStreamSynchronize"), *kernels])
+    assert [(k["count"], k["untimed"]) for k in report(tape)["kernels"]] == [(19, 1)]
+
+
+@pytest.mark.parametrize(("stream", "untimed"), [(7, 1), (8, 0)])
+def test_a_wait_that_names_its_stream_bounds_that_stream_alone(load, stream, untimed):
+    calls, kernels = queued()
+    kernels[5]["ts"] += 300 * MS
+    wait = call("cudaStreamSynchronize", 21, 2 * MS, 60 * MS + US)
+    record = work("cuda_sync", "Stream Sync", 21, 2 * MS, 60 * MS, stream=stream)
+    tape, _ = load([*launched("beside", 20, 500 * US, stream=8), *calls, *kernels, wait, record])
+    assert by("name", report(tape)["kernels"])["k5"]["untimed"] == untimed
+
+
+@pytest.mark.parametrize(
+    ("offset", "drift"), [(-50 * MS, 0), (15 * MS, 0), (900 * MS, 0), (0, 60 * US), (0, -60 * US)]
+)
+def test_a_clock_that_is_off_or_drifts_is_not_doubted(load, offset, drift):
+    host, kernels = synchronous(200)
+    moved = [k | {"ts": k["ts"] + offset + i * drift} for i, k in enumerate(kernels)]
+    tape, said = load([*host, *moved])
+    assert [(k["count"], k["untimed"]) for k in report(tape)["kernels"]] == [(200, 0)]
+    assert "impossible" not in said
+
+
+@pytest.mark.parametrize("offset", [-25 * MS, 25 * MS])
+def test_an_offset_that_a_long_queue_mostly_hides_is_not_doubted(load, offset):
+    calls, kernels = queued(40)
+    wait = call("cudaDeviceSynchronize", 99, 2 * MS, 400 * MS + US)
+    _, said = load([*calls, wait, *(k | {"ts": k["ts"] + offset} for k in kernels)])
+    assert "impossible" not in said
+
+
 @pytest.mark.parametrize("second_launch", [2 * MS, 1010 * US])
 def test_a_reused_correlation_joins_by_order(load, second_launch):
     tape, said = load(

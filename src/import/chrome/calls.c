@@ -5,7 +5,8 @@
 static bool is_wait(const chrome_trace *trace, const host_call *call, const trace_item *item) {
     if (trace->from_gputape)
         return item->value == NO_NUMBER || call->waited_on;
-    if (call->waited_on || call->kind == CALL_WAIT || call->kind == CALL_DEVICE_WAIT)
+    if (call->waited_on || call->kind == CALL_WAIT || call->kind == CALL_STREAM_WAIT ||
+        call->kind == CALL_DEVICE_WAIT)
         return true;
     if (call->kind == CALL_BLOCKING_COPY && !call->launched)
         return true;

@@ -1,12 +1,11 @@
 /* Finds times that the rest of the trace rules out. Profilers write them when a record was
  * incomplete or a GPU's clock jumped, and one of them can outweigh all the others. */
-#include "import/chrome/trace.h"
+#include "base/numbers.h"
+#include "import/chrome/bounds.h"
 #include <sys/param.h>
 
-#define OVERLAP MILLISECOND     /* dependent launches let neighbours on a stream overlap */
-#define SKEW (10 * MILLISECOND) /* between the clocks of a host and its GPU */
+#define OVERLAP MILLISECOND /* dependent launches let neighbours on a stream overlap */
 #define FAR SECOND
-#define DRIFT 100 /* the clocks' rates differ by one part in this, at most */
 
 enum { MOST_RUNNING = 8, FEW = 3 };
 
@@ -20,11 +19,11 @@ typedef struct {
 
 typedef struct {
     chrome_trace *trace;
-    LIST(trace_item *) suspects;
+    item_refs suspects;
     int64_t first_start, last_start; /* of GPU work */
     map running_by_queue;
     LIST(running_work) running;
-    LIST(const host_call *) device_waits;
+    work_bounds bounds;
 } inquiry;
 
 /* Whether the stream had to finish the first before the second. */
@@ -67,74 +66,53 @@ static void check_stream(inquiry *self, trace_item *work) {
     }
 }
 
-/* A call that has lost a time is no evidence. */
-static bool has_length(const chrome_trace *trace, const host_call *call) {
-    return call && call_item(trace, call)->end > call_item(trace, call)->start;
-}
-
-/* A trace does not say which GPU a thread waited for, so that tells only where there is one. */
-static void list_device_waits(inquiry *self) {
-    const chrome_trace *trace = self->trace;
-    LIST_EACH(queue, trace->queues)
-        if (queue->device != trace->queues.items->device ||
-            trace->lanes.items[queue->lane].process !=
-                trace->lanes.items[trace->queues.items->lane].process)
-            return;
-    LIST_EACH(call, trace->calls)
-        if (call->kind == CALL_DEVICE_WAIT && has_length(trace, call))
-            *LIST_PUSH(self->device_waits) = call;
-}
-
-/* When the work of a launch had ended, at the latest. */
-static int64_t deadline_of(const inquiry *self, const host_call *launch) {
-    const chrome_trace *trace = self->trace;
-    size_t low = 0, high = launch ? self->device_waits.count : 0, count = high;
-    while (low < high) {
-        size_t middle = (low + high) / 2;
-        if (call_item(trace, self->device_waits.items[middle])->start <
-            call_item(trace, launch)->end)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    const host_call *wait = low < count ? self->device_waits.items[low] : NULL;
-    return wait && process_of_call(trace, wait) == process_of_call(trace, launch)
-               ? call_item(trace, wait)->end
-               : trace->window_end;
-}
-
 static bool is_out_of_bounds(const inquiry *self, const trace_item *work) {
     const host_call *launch = launch_of(self->trace, work);
-    int64_t deadline = deadline_of(self, launch);
-    if (launch && call_item(self->trace, launch)->start - work->start > FAR)
-        return true;
-    int64_t excess = work->end - deadline;
-    return excess > FAR ||
+    int64_t deadline = bounds_deadline(&self->bounds, work), excess = work->end - deadline;
+    if (has_length(self->trace, launch))
+        return excess > FAR || call_item(self->trace, launch)->start - work->start > FAR;
+    return excess > FAR || self->trace->window_start - work->end > FAR ||
            (excess > SKEW && work->start < deadline && excess > deadline - work->start);
 }
 
 /* No offset between the clocks explains work that is longer than the time there was for it. */
 static bool is_too_long(const inquiry *self, const trace_item *work) {
     const host_call *launch = launch_of(self->trace, work);
-    int64_t deadline = deadline_of(self, launch);
+    int64_t deadline = bounds_deadline(&self->bounds, work);
     int64_t from =
         has_length(self->trace, launch) ? call_item(self->trace, launch)->start : self->first_start;
     int64_t room = MAX((deadline == INT64_MAX ? self->last_start : deadline) - from, 0);
     return work->end - work->start - room > SKEW + room / DRIFT;
 }
 
+static bool outlasts_its_bounds(const inquiry *self, const trace_item *work) {
+    return work->end - work->start > SKEW &&
+           has_length(self->trace, launch_of(self->trace, work)) &&
+           bounds_deadline(&self->bounds, work) != INT64_MAX && is_too_long(self, work);
+}
+
+static int by_place(const void *one, const void *other) {
+    return COMPARE(*(trace_item *const *)one, *(trace_item *const *)other);
+}
+
 static void find_in_work(inquiry *self, int64_t *count) {
-    list_device_waits(self);
+    item_refs shifted = {0};
+    bounds_find_shifted(&self->bounds, &shifted);
+    LIST_SORT(shifted, by_place);
+    size_t seen = 0;
     LIST_EACH(item, self->trace->items) {
         if (item->role != ROLE_WORK)
             continue;
         self->last_start = item->start;
         self->first_start = ++*count == 1 ? item->start : self->first_start;
-        if (is_out_of_bounds(self, item))
+        bool is_shifted = seen < shifted.count && shifted.items[seen] == item;
+        seen += is_shifted;
+        if (is_shifted || is_out_of_bounds(self, item) || outlasts_its_bounds(self, item))
             *LIST_PUSH(self->suspects) = item;
         else if (!self->trace->queues.items[item->lane].unordered)
             check_stream(self, item);
     }
+    LIST_FREE(shifted);
 }
 
 static bool is_on_host(const trace_item *item) {
@@ -198,11 +176,12 @@ void trace_doubt_times(chrome_trace *trace) {
     judge(&self, find_on_host,
           "events with an impossible time, left out as they start before the profiler did or "
           "end long after the profiler stopped");
+    self.bounds = bounds_find(trace);
     judge(&self, find_in_work,
           "GPU operations with an impossible time, left out of the totals as their stream, their "
           "launch or a wait contradicts it");
     LIST_FREE(self.suspects);
     LIST_FREE(self.running);
-    LIST_FREE(self.device_waits);
+    bounds_free(&self.bounds);
     map_free(&self.running_by_queue);
 }

@@ -19,11 +19,6 @@ static inline void finish_item(trace_item *item, tape_ref site, int64_t value) {
     item->value = value;
 }
 
-/* No call that only queues or asks something takes this long. */
-static inline bool is_long_call(const trace_item *call) {
-    return call->end - call->start >= MILLISECOND;
-}
-
 static inline tape_ref process_of_item(const joiner *self, const trace_item *item) {
     return self->trace->processes.items[self->trace->lanes.items[item->lane].process].ref;
 }

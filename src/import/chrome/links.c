@@ -16,6 +16,8 @@ static call_kind kind_of_call(const char *name) {
         return CALL_OTHER;
     if (HAS(name, "DeviceSynchronize", "CtxSynchronize", "ThreadSynchronize"))
         return CALL_DEVICE_WAIT;
+    if (HAS(name, "StreamSynchronize"))
+        return CALL_STREAM_WAIT;
     if (HAS(name, "GraphLaunch"))
         return CALL_GRAPH_LAUNCH;
     if (HAS(name, "Graph", "Init", "Load", "GetFunction", "CtxCreate", "CtxRetain") &&

@@ -102,6 +102,7 @@ typedef enum {
     CALL_BEGIN_CAPTURE,
     CALL_END_CAPTURE,
     CALL_WAIT,
+    CALL_STREAM_WAIT,
     CALL_DEVICE_WAIT,
     CALL_KERNEL_LAUNCH,
     CALL_GRAPH_LAUNCH,
@@ -196,6 +197,11 @@ static inline host_call *launch_of(const chrome_trace *trace, const trace_item *
 
 static inline trace_item *call_item(const chrome_trace *trace, const host_call *call) {
     return &trace->items.items[call->item];
+}
+
+/* No call that only queues or asks something takes this long. */
+static inline bool is_long_call(const trace_item *call) {
+    return call->end - call->start >= MILLISECOND;
 }
 
 static inline uint32_t process_of_call(const chrome_trace *trace, const host_call *call) {
