@@ -220,6 +220,38 @@ def test_an_offset_that_a_long_queue_mostly_hides_is_not_doubted(load, offset):
     assert "impossible" not in said
 
 
+@pytest.mark.parametrize("name", ["cudaMemcpyAsync", "hipMemsetAsync"])
+@pytest.mark.parametrize("wait", ["Stream", "Device", "Event"])
+def test_a_missing_transfer_that_was_waited_for_is_lost(load, name, wait):
+    host, kernels = synchronous()
+    for i in range(5, 12):
+        host[3 * i + 1]["name"] = name
+        host[3 * i + 2]["name"] = f"cuda{wait}Synchronize"
+    tape, said = load([*host, *kernels[:5], *kernels[12:]])
+    found = report(tape)
+    assert [(k["count"], k["untimed"]) for k in found["kernels"]] == [(13, 0)]
+    # Only the millisecond between two steps that both have their kernel is idle.
+    assert [(f["kind"], f["cost_ns"]) for f in found["findings"]] == [("synchronisation", 11 * MS)]
+    assert found["loss"]["dropped_events"] == 7
+    assert "transfer is empty" not in said
+    assert "lost 7 transfers" in gputape("report", tape).stdout
+
+
+def test_a_copy_that_makes_no_gpu_work_is_no_loss(load):
+    host, kernels = synchronous(2, says_end=False)
+    start = 1000 * SECOND
+    events = [
+        call("cudaMemcpyAsync", 50, start + 5 * US),  # the wait after it is for a kernel
+        call("cudaMemcpyAsync", 51, start + 30 * MS, 500 * US),
+        call("cudaStreamSynchronize", 52, start + 31 * MS, 5 * US),
+        call("hipMemcpyAsync", 53, start + 40 * MS, size="0"),
+        call("hipStreamSynchronize", 54, start + 41 * MS, 5 * MS),
+    ]
+    tape, said = load([*host, *kernels, *events])
+    assert "transfer is empty, or not in the trace: 3" in said
+    assert "nothing was lost" in gputape("report", tape).stdout
+
+
 @pytest.mark.parametrize("second_launch", [2 * MS, 1010 * US])
 def test_a_reused_correlation_joins_by_order(load, second_launch):
     tape, said = load(

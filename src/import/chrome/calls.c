@@ -27,21 +27,31 @@ static void add_event(joiner *self, const trace_item *call, tape_ref site, int64
         (trace_item){call->start, call->start, value, site, .role = ROLE_DONE};
 }
 
+static void add_loss(joiner *self, const trace_item *call, const char *what) {
+    tape_loss loss = {process_of_item(self, call), tape_put_text(self->dict, what),
+                      tape_put_text(self->dict, "their GPU work is not in the trace")};
+    add_event(self, call, tape_put_loss(self->dict, loss), 1);
+}
+
 static void note_lost_work(joiner *self, const host_call *call, const trace_item *item) {
     tape_dict *dict = self->dict;
     if (call->kind == CALL_GRAPH_LAUNCH) {
-        tape_loss loss = {process_of_item(self, item), tape_put_text(dict, "graph launches"),
-                          tape_put_text(dict, "their GPU work is not in the trace")};
-        add_event(self, item, tape_put_loss(dict, loss), 1);
+        add_loss(self, item, "graph launches");
         return;
     }
     tape_ref name = (tape_ref)map_get(&self->trace->kernel_by_correlation, (uint64_t)item->value);
     tape_launch launch = {.thread = trace_thread_ref(self->trace, item->lane),
                           .path = call->path,
-                          .name = name ? name : tape_put_text(dict, "(not in the trace)"),
-                          .is_kernel = true};
+                          .is_kernel = name || call->kind != CALL_TRANSFER};
+    if (launch.is_kernel) {
+        launch.name = name ? name : tape_put_text(dict, "(not in the trace)");
+        self->without_kernel++;
+    } else {
+        bool sets = strstr(tape_get_text(dict, item->site), "Memset");
+        launch.name = tape_put_text(dict, sets ? "memset" : "copy");
+        add_loss(self, item, "transfers");
+    }
     add_event(self, item, tape_put_launch(dict, launch), 0);
-    self->without_kernel++;
 }
 
 static void finish_call(joiner *self, const host_call *call) {

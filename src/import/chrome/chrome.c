@@ -69,6 +69,7 @@ static bool write_trace(chrome_trace *trace, failure *why) {
     trace_sort_outer_first(&trace->items);
     trace_link_launches(trace);
     trace_doubt_times(trace);
+    trace_find_lost_transfers(trace);
     trace_measure(trace);
     if (trace->first > trace->last)
         return fail(why,

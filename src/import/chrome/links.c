@@ -113,10 +113,9 @@ static bool begins_in_capture(const chrome_trace *trace) {
     return false;
 }
 
-/* While a graph is captured, launches only add nodes to it. A transfer of no bytes has no record.
- */
+/* While a graph is captured, launches only add nodes to it. */
 static void find_lost_work(chrome_trace *trace) {
-    int64_t captures = begins_in_capture(trace), transfers = 0;
+    int64_t captures = begins_in_capture(trace);
     LIST_EACH(call, trace->calls) {
         if (call->outer)
             continue;
@@ -126,12 +125,10 @@ static void find_lost_work(chrome_trace *trace) {
         call->may_be_lost = !captures && correlation == NO_NUMBER;
         if (captures || call->launched || call->ambiguous || correlation == NO_NUMBER)
             continue;
-        transfers += call->kind == CALL_TRANSFER || call->kind == CALL_BLOCKING_COPY;
+        call->without_transfer = call->kind == CALL_TRANSFER || call->kind == CALL_BLOCKING_COPY;
         call->lost = call->kind == CALL_KERNEL_LAUNCH || call->kind == CALL_GRAPH_LAUNCH ||
                      map_get(&trace->kernel_by_correlation, (uint64_t)correlation);
     }
-    intake_count(trace->intake, transfers,
-                 "calls to copy or set memory whose transfer is empty, or not in the trace");
 }
 
 void trace_link_launches(chrome_trace *trace) {

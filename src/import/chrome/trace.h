@@ -123,9 +123,10 @@ typedef struct {
     tape_ref waited_on; /* the stream of work that the call waited for */
     uint8_t kind;       /* call_kind */
     bool launched : 1;
-    bool may_be_lost : 1; /* it has no correlation to tell */
-    bool lost : 1;        /* what it launched has no time */
-    bool ambiguous : 1;   /* a call of another process has its correlation too */
+    bool may_be_lost : 1;      /* it has no correlation to tell */
+    bool lost : 1;             /* what it launched has no time */
+    bool without_transfer : 1; /* it is empty, within the host, or lost */
+    bool ambiguous : 1;        /* a call of another process has its correlation too */
 } host_call;
 
 typedef struct {
@@ -223,9 +224,10 @@ void trace_read_process_name(trace_process *process, const char *name);
 row_content trace_content_of(const chrome_trace *trace, const trace_lane *lane);
 void trace_read_gpu_rows(chrome_trace *trace);
 
-/* links.c and doubts.c, for items in order. */
+/* links.c, doubts.c and lost_transfers.c, for items in order. */
 void trace_link_launches(chrome_trace *trace);
 void trace_doubt_times(chrome_trace *trace);
+void trace_find_lost_transfers(chrome_trace *trace);
 
 /* lanes.c */
 uint32_t trace_lane_of(chrome_trace *trace, const chrome_object *event);
