@@ -252,6 +252,15 @@ def test_a_copy_that_makes_no_gpu_work_is_no_loss(load):
     assert "nothing was lost" in gputape("report", tape).stdout
 
 
+def test_a_minority_that_is_far_from_the_rest_stays_out(load):
+    host, kernels = synchronous()
+    for kernel in kernels[14:]:
+        kernel["ts"] += 3000 * SECOND
+    found = report(load([*host, *kernels])[0])
+    assert [(k["count"], k["untimed"]) for k in found["kernels"]] == [(14, 6)]
+    assert found["duration_ns"] == 200 * MS
+
+
 @pytest.mark.parametrize("second_launch", [2 * MS, 1010 * US])
 def test_a_reused_correlation_joins_by_order(load, second_launch):
     tape, said = load(

@@ -20,6 +20,7 @@ typedef struct {
 typedef struct {
     chrome_trace *trace;
     item_refs suspects;
+    item_refs far_off; /* suspects that the work around them contradicts, by over FAR */
     int64_t first_start, last_start; /* of GPU work */
     map running_by_queue;
     LIST(running_work) running;
@@ -107,7 +108,9 @@ static void find_in_work(inquiry *self, int64_t *count) {
         self->first_start = ++*count == 1 ? item->start : self->first_start;
         bool is_shifted = seen < shifted.count && shifted.items[seen] == item;
         seen += is_shifted;
-        if (is_shifted || is_out_of_bounds(self, item) || outlasts_its_bounds(self, item))
+        if (is_shifted && is_out_of_bounds(self, item))
+            *LIST_PUSH(self->far_off) = item;
+        else if (is_shifted || is_out_of_bounds(self, item) || outlasts_its_bounds(self, item))
             *LIST_PUSH(self->suspects) = item;
         else if (!self->trace->queues.items[item->lane].unordered)
             check_stream(self, item);
@@ -151,6 +154,15 @@ static void judge(inquiry *self, void (*find)(inquiry *, int64_t *), const char 
     int64_t count = 0, excusable = 0, left_out = 0;
     self->suspects.count = 0;
     find(self, &count);
+    LIST_EACH(work, self->far_off) {
+        if (2 * (int64_t)self->far_off.count < count) {
+            leave_out(self->trace, *work);
+            left_out++;
+        } else {
+            *LIST_PUSH(self->suspects) = *work;
+        }
+    }
+    LIST_FREE(self->far_off);
     LIST_EACH(suspect, self->suspects) {
         if ((*suspect)->role == ROLE_WORK && is_too_long(self, *suspect)) {
             leave_out(self->trace, *suspect);
