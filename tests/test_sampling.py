@@ -346,6 +346,15 @@ def test_only_sampled_binaries_are_kept_also_if_unloaded_at_once(tape, tmp_path)
     assert len(list(tape.glob("*.binary"))) == 2 and result["loss"]["dropped"] == []
 
 
+@pytest.mark.parametrize("lingering_ms", [12, 24, 36])
+def test_an_exit_waits_for_the_binary_that_is_being_kept(tape, tmp_path, lingering_ms):
+    (large := tmp_path / "large").write_bytes(bytes(60 << 20))
+    script = f"init; module {large}; kernel a 1; sync; sleep {lingering_ms * 1000}"
+    recorded(tape, script, ON, env=giving(tape, *A))
+    large.unlink()
+    assert len(list(tape.glob("*.binary"))) == 1
+
+
 def test_samples_of_an_unseen_module_keep_their_offsets(tape):
     recorded(tape, "init;" + work("a"), ON, env=giving(tape, *A))
     (listing,) = kernel_json(tape, "a")["disassembly"]

@@ -22,7 +22,7 @@ typedef struct module {
 /* Keeps a module from being unloaded while it is copied. Its holder never calls the driver. */
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static module *buckets[BUCKETS];
-static _Atomic bool any_to_offer;
+static bool any_to_offer;
 
 static module *unloaded[MAX_UNLOADED];
 static size_t oldest_unloaded, unloaded_count, unloaded_bytes;
@@ -63,13 +63,13 @@ static void offer(module *sampled) {
         probe_count(DROPPED_BINARIES, 1);
 }
 
+/* Takes the lock even for nothing: an exit must wait for the offer that another thread writes. */
 void modules_offer(void) {
-    if (!atomic_exchange(&any_to_offer, false))
-        return;
     pthread_mutex_lock(&lock);
-    for (size_t i = 0; i < BUCKETS; i++)
+    for (size_t i = 0; any_to_offer && i < BUCKETS; i++)
         for (module *each = buckets[i]; each; each = each->next)
             offer(each);
+    any_to_offer = false;
     pthread_mutex_unlock(&lock);
 }
 
