@@ -72,8 +72,9 @@ def test_a_gpu_job_that_lost_its_environment_is_named(tape, tmp_path):
     device = tmp_path / "dev/nvidia-uvm"
     device.parent.mkdir()
     device.write_text("x")
-    code = f"import mmap; f = open('{device}', 'r+'); m = mmap.mmap(f.fileno(), 1); input()"
+    code = f"import mmap; f = open('{device}', 'r+'); m = mmap.mmap(f.fileno(), 1); input('\\n')"
     with Running(run_command(tape, ["env", "-i", sys.executable, "-c", code])) as job:
+        job.stdout.readline()
         (loss,) = wait_until(lambda: report(tape)["loss"]["dropped"])
         job.resume()
         assert "uses a GPU but is not recorded" in job.finish()[1]

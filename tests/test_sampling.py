@@ -4,11 +4,13 @@ import csv
 import io
 import json
 import random
+import time
 
 import pytest
 from gpu.recording import assert_complete, kernel_counts
 from python_support import needs_package
 from python_support import run as run_python
+from running import sessions_of
 from sampled import giving, kernel_json, stall_counts
 from standin_cuda.driving import (
     ENV,
@@ -346,11 +348,17 @@ def test_only_sampled_binaries_are_kept_also_if_unloaded_at_once(tape, tmp_path)
     assert len(list(tape.glob("*.binary"))) == 2 and result["loss"]["dropped"] == []
 
 
-@pytest.mark.parametrize("lingering_ms", [12, 24, 36])
-def test_an_exit_waits_for_the_binary_that_is_being_kept(tape, tmp_path, lingering_ms):
-    (large := tmp_path / "large").write_bytes(bytes(60 << 20))
-    script = f"init; module {large}; kernel a 1; sync; sleep {lingering_ms * 1000}"
-    recorded(tape, script, ON, env=giving(tape, *A))
+def test_an_exit_waits_for_the_binary_that_is_being_kept(tape, tmp_path):
+    (large := tmp_path / "large").write_bytes(bytes(100 << 20))
+    script = f"init; module {large}; kernel a 1; sync; pause"
+    with recording(tape, script, ON, env=giving(tape, *A)) as job:
+        job.await_pause()
+        (session,) = sessions_of(tape)
+        deadline = time.monotonic() + 10
+        while not [*session.glob("*.1"), *session.glob("*.1.*"), *tape.glob("*.binary")]:
+            assert time.monotonic() < deadline
+        job.resume()
+        job.finish()
     large.unlink()
     assert len(list(tape.glob("*.binary"))) == 1
 
