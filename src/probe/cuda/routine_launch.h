@@ -1,6 +1,7 @@
 /* The short way through the hooks, for a familiar kernel between windows. That is nearly every
  * launch, and its code is cold each time, so the fewer lines and branches it has the better. */
 #pragma once
+#include "base/numbers.h"
 #include "probe/cuda/calls.h"
 #include "probe/cuda/captures.h"
 #include "probe/cuda/event_timing.h"
@@ -12,7 +13,6 @@
 
 #pragma GCC visibility push(hidden)
 
-#define RARELY(condition) __builtin_expect(!!(condition), false)
 #define PEEK(variable) atomic_load_explicit(&(variable), memory_order_relaxed)
 
 /* `|` needs no branch, and the casts tell clang that it is meant. */
@@ -73,5 +73,4 @@ static inline __attribute__((always_inline)) void routine_launch_end(caller *sel
 }
 
 #undef PEEK
-#undef RARELY
 #pragma GCC visibility pop
