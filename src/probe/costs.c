@@ -61,13 +61,10 @@ static double per_graph(int64_t total) {
     return launches ? (double)total / (double)launches : NODES_UNTIL_KNOWN;
 }
 
-void costs_update(bool tracing_allowed, bool activity_on) {
+void costs_update(bool tracing_allowed) {
     call_counts now = model->count_calls();
     double launches = (double)(now.launches - counted.launches);
     double graphs = (double)(now.graphs - counted.graphs);
-    double rested_graphs = (double)(now.rested_graphs - counted.rested_graphs);
-    double awaited_graphs = MIN(rested_graphs, (double)(now.rested_syncs - counted.rested_syncs));
-    double nodes = model->seen->graph_launches ? per_graph(model->seen->graph_nodes) : 0;
     int64_t new_nodes = model->seen->graph_nodes - counted_nodes;
     counted = now;
     counted_nodes += new_nodes;
@@ -78,18 +75,16 @@ void costs_update(bool tracing_allowed, bool activity_on) {
     /* A graph's records come only when it has run, too late to end a window by. */
     if (plan.share > 0 && tracing_allowed)
         cost = budget_advance(
-            &plan, (budget_step){
-                       .active_ns = active,
-                       .traced_kernels = launches + graphs * per_graph(model->seen->graph_kernels),
-                       .estimated_cost = of_launches + (graphs + activity_on * rested_graphs) *
-                                                           per_graph(model->seen->graph_nodes) *
-                                                           model->traced_node,
-                       .switch_cost = SWITCH + nodes * model->switched_node,
-                       .must_trace =
-                           last_look.wall < atomic_load(&atomic_load(&probe.session)->deep_until)});
+            &plan,
+            (budget_step){
+                .active_ns = active,
+                .traced_kernels = launches + graphs * per_graph(model->seen->graph_kernels),
+                .estimated_cost =
+                    of_launches + graphs * per_graph(model->seen->graph_nodes) * model->traced_node,
+                .switch_cost = SWITCH,
+                .must_trace =
+                    last_look.wall < atomic_load(&atomic_load(&probe.session)->deep_until)});
     probe_count(COST_OF_JOB, (int64_t)cost);
-    charge_for_resting(nodes *
-                       (rested_graphs * model->rested_node + awaited_graphs * model->awaited_node));
 }
 
 bool costs_demand_rest(void) {

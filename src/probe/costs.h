@@ -12,8 +12,8 @@ typedef struct {
 } activity_counts;
 
 typedef struct {
-    uint64_t launches, graphs;            /* entered in the ledger */
-    uint64_t rested_graphs, rested_syncs; /* seen while tracing rested */
+    uint64_t launches, graphs; /* entered in the ledger */
+    uint64_t rested_graphs;    /* seen while tracing rested */
 } call_counts;
 
 /* A backend's counts and its prices in nanoseconds, which budget mode corrects by measuring. */
@@ -24,16 +24,15 @@ typedef struct {
     bool counts_while_resting; /* or else only the next window shows what ran in a rest */
     double warm_launch;        /* in a tight loop */
     double cold_launch;        /* in a framework, whose work between launches empties the caches */
-    double traced_node, switched_node;
+    double traced_node;
     /* What the library costs just by being attached. */
-    double rested_launch_share, rested_node;
-    double awaited_node; /* of host time, which shows if the job then waits for the graph */
+    double rested_launch_share;
 } cost_model;
 
 void costs_start(const cost_model *vendor, double budget_share);
 
 /* Accounts for the time since the last call. `tracing_allowed` is false in other gaps. */
-void costs_update(bool tracing_allowed, bool activity_on);
+void costs_update(bool tracing_allowed);
 bool costs_demand_rest(void);
 
 /* The kernels that ran in a rest that has ended; -1 if unknown. They are counted exactly if a

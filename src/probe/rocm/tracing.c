@@ -18,7 +18,7 @@ static _Atomic uint32_t tried_in; /* the epoch of the last recording that was jo
 static _Atomic int32_t launching;
 
 static call_counts count_calls(void) {
-    return (call_counts){rocm_seen.launches, rocm_seen.graphs, rocm_seen.rested_graphs, 0};
+    return (call_counts){rocm_seen.launches, rocm_seen.graphs, rocm_seen.rested_graphs};
 }
 
 /* Guessed, not measured: the SDK makes a signal and a handler for each dispatch, in graphs too. */
@@ -79,7 +79,7 @@ static void rest(void) {
 
 static void follow_wishes(void) {
     bool paused = tracing_is_paused();
-    costs_update(!paused, false);
+    costs_update(!paused);
     if (!paused && !costs_demand_rest()) {
         trace();
         return;
@@ -163,7 +163,7 @@ void rocm_tracing_flush(int64_t patience, bool last) {
         for (int64_t began = now_ns(); flight_look() && now_ns() - began < patience;)
             sleep_ns(MILLISECOND);
         code_objects_offer();
-        costs_update(true, false);
+        costs_update(true);
         if (last)
             gap_write_last();
         running = !last;
